@@ -1,0 +1,1 @@
+"""Types, settings and geometry that every other folder shares."""

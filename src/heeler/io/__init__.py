@@ -1,0 +1,1 @@
+"""Bags, ROS messages, videos, maps and data sets."""

@@ -1,0 +1,1 @@
+"""Tracks and identity: where everyone is, and which of them is the target."""

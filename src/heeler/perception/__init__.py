@@ -1,0 +1,1 @@
+"""One sensor's data to evidence. It takes hints on where to look, and decides nothing."""

@@ -1,0 +1,1 @@
+"""A seeded 2D simulator: worlds, walkers, sensor models and scenarios."""

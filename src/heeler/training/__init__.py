@@ -1,0 +1,1 @@
+"""All that needs PyTorch, which comes with the `train` extra."""

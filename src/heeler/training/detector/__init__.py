@@ -1,0 +1,1 @@
+"""Trains the single-shot detector and exports it to ONNX."""

@@ -1,0 +1,133 @@
+"""The detector: a MobileNet, a depthwise feature pyramid and an anchor-free head for one class."""
+
+import math
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from heeler.core.errors import ConfigError
+
+STRIDES_PX = (8, 16, 32)
+PYRAMID_CHANNELS = 96
+# Hub name and pinned revision of each backbone's ImageNet weights.
+BACKBONES = {
+    "mobilenetv4": ("mobilenetv4_conv_small.e2400_r224_in1k", "331fb803779522b685cf942e15f914fb6741c1eb"),
+    "mobilenetv3": ("mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7"),
+}
+
+
+def normalise(images: Tensor) -> Tensor:
+    """BGR from 0 to 255, as OpenCV gives it, to the RGB that ImageNet weights expect."""
+    mean = images.new_tensor([123.675, 116.28, 103.53]).view(1, 3, 1, 1)
+    spread = images.new_tensor([58.395, 57.12, 57.375]).view(1, 3, 1, 1)
+    return (images.flip(1) - mean) / spread
+
+
+def cell_grid(height_px: int, width_px: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The centre (cells, 2) and stride (cells, 1) of every output cell, finest level first."""
+    centres, strides = [], []
+    for stride in STRIDES_PX:
+        rows, columns = (torch.arange(side // stride, device=device) for side in (height_px, width_px))
+        y, x = torch.meshgrid(rows, columns, indexing="ij")
+        centres.append((torch.stack([x.flatten(), y.flatten()], dim=1).float() + 0.5) * stride)
+        strides.append(torch.full_like(centres[-1][:, :1], stride))
+    return torch.cat(centres), torch.cat(strides)
+
+
+class Network(nn.Module):
+    def __init__(self, backbone: str, pretrained: bool = True) -> None:
+        super().__init__()
+        self.backbone = _Backbone(backbone, pretrained)
+        self.laterals = nn.ModuleList(_convolution(n, PYRAMID_CHANNELS) for n in self.backbone.channels)
+        self.context = nn.Sequential(_Mixer(4), _Mixer(4))
+        self.downwards = nn.ModuleList([_Mixer(1), _Mixer(2)])
+        self.shrinks = nn.ModuleList(_separable(stride=2) for _ in range(2))
+        self.upwards = nn.ModuleList([_Mixer(2), _Mixer(4)])
+        self.heads = nn.ModuleList(_head() for _ in STRIDES_PX)
+
+    def pyramid(self, images: Tensor) -> list[Tensor]:
+        features = self.backbone(normalise(images))
+        levels = [lateral(x) for lateral, x in zip(self.laterals, features, strict=True)]
+        levels[2] = self.context(levels[2])
+        for i in (1, 0):
+            levels[i] = self.downwards[i](levels[i] + interpolate(levels[i + 1], scale_factor=2.0))
+        for i in (0, 1):
+            levels[i + 1] = self.upwards[i](levels[i + 1] + self.shrinks[i](levels[i]))
+        return levels
+
+    def predict(self, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Each cell's box (batch, cells, 4) as x, y, w, h, and its logit (batch, cells)."""
+        outputs = [head(x).flatten(2) for head, x in zip(self.heads, levels, strict=True)]
+        raw = torch.cat(outputs, dim=2).transpose(1, 2).float()
+        height_px, width_px = (side * STRIDES_PX[0] for side in levels[0].shape[2:])
+        centres, strides = cell_grid(height_px, width_px, raw.device)
+        sizes = 4 * strides * raw[..., 2:4].clamp(max=4.0).exp()
+        corners = centres + strides * raw[..., :2] - sizes / 2
+        return torch.cat([corners, sizes], dim=2), raw[..., 4]
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        boxes, logits = self.predict(self.pyramid(image))
+        return boxes, logits.sigmoid()
+
+
+class _Backbone(nn.Module):
+    """A timm MobileNet up to its last block, which only widens the features for a classifier."""
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        if name not in BACKBONES:
+            raise ConfigError(f"No backbone called {name!r}. Choose from: {', '.join(BACKBONES)}.")
+        model_name, revision = BACKBONES[name]
+        source = {"hf_hub_id": f"timm/{model_name}@{revision}"}
+        model = timm.create_model(model_name, pretrained, pretrained_cfg_overlay=source)
+        self.stem = nn.Sequential(model.conv_stem, model.bn1)
+        self.stages = model.blocks[:-1]
+        with torch.no_grad():
+            self.channels = [x.shape[1] for x in self.eval()(torch.zeros(1, 3, 64, 64))]
+        self.train()
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        x, outputs = self.stem(x), []
+        for stage in self.stages:
+            if any(getattr(layer, "stride", None) == (2, 2) for layer in stage.modules()):
+                outputs.append(x)
+            x = stage(x)
+        return [*outputs[-2:], x]
+
+
+class _Mixer(nn.Module):
+    """A residual block: a wide depthwise filter, then a small network on each cell."""
+
+    def __init__(self, expansion: int) -> None:
+        super().__init__()
+        wide = PYRAMID_CHANNELS * expansion
+        self.layers = nn.Sequential(
+            _convolution(PYRAMID_CHANNELS, PYRAMID_CHANNELS, size=5, groups=PYRAMID_CHANNELS),
+            _convolution(PYRAMID_CHANNELS, wide),
+            nn.ReLU(),
+            _convolution(wide, PYRAMID_CHANNELS),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.layers(x)
+
+
+def _convolution(inputs: int, outputs: int, size: int = 1, stride: int = 1, groups: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
+
+
+def _separable(stride: int = 1) -> nn.Module:
+    depthwise = _convolution(PYRAMID_CHANNELS, PYRAMID_CHANNELS, 3, stride, PYRAMID_CHANNELS)
+    return nn.Sequential(depthwise, _convolution(PYRAMID_CHANNELS, PYRAMID_CHANNELS), nn.ReLU())
+
+
+def _head() -> nn.Module:
+    output = nn.Conv2d(PYRAMID_CHANNELS, 5, 1)
+    assert output.bias is not None
+    nn.init.normal_(output.weight, std=0.01)
+    # Nearly all cells are background; starting there keeps the first steps from wrecking the backbone.
+    output.bias.data = torch.tensor([0.0, 0.0, -0.3, 0.3, math.log(0.01)])
+    return nn.Sequential(_separable(), _separable(), output)

@@ -1,0 +1,178 @@
+"""Cuts training views from pictures as a robot meets people: near, far, cut off, tilted and hidden."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import cycle, pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import IterableDataset, get_worker_info
+
+from heeler.core import boxes
+from heeler.core.arrays import Floats, Pixels
+from heeler.io.datasets import LabelledPicture
+from heeler.io.images import read_image
+
+MOST_BOXES = 40  # In one view; the rest are ignored.
+LONGEST_SIDE_PX = 640  # Larger pictures are shrunk as they are read.
+LEAST_SHOWN = 0.2  # A smaller sliver of an object is ignored: it is neither object nor background.
+LEAST_HEIGHT_PX = 7.0
+
+
+@dataclass(frozen=True)
+class View:
+    image: Pixels
+    boxes: Floats
+    ignored: Floats
+
+
+class Batches(IterableDataset[tuple[Tensor, Tensor, Tensor]]):
+    """Endless batches of images (n, side, side, 3), their boxes and their ignored regions."""
+
+    def __init__(
+        self, pictures: Sequence[LabelledPicture], sides_px: Sequence[int], pixels: int, seed: Sequence[int]
+    ) -> None:
+        self._pictures, self._sides_px, self._pixels, self._seed = pictures, sides_px, pixels, seed
+        for picture in pictures:  # A broken file fails now, and forked workers share what is cached.
+            _read_small(picture.path)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        worker = info.id if (info := get_worker_info()) else 0
+        cv2.setNumThreads(1)
+        cutter = ViewCutter(self._pictures, np.random.default_rng([*self._seed, worker]))
+        for side_px in cycle(np.roll(self._sides_px, worker).tolist()):
+            views = [cutter.cut(side_px) for _ in range(max(2, self._pixels // side_px**2))]
+            images = torch.from_numpy(np.stack([view.image for view in views]))
+            yield images, _pad([view.boxes for view in views]), _pad([view.ignored for view in views])
+
+
+class ViewCutter:
+    def __init__(self, pictures: Sequence[LabelledPicture], rng: np.random.Generator) -> None:
+        self._pictures, self._rng = pictures, rng
+        # Busy pictures have more to teach, and empty ones a little less.
+        weights = np.sqrt([len(picture.boxes) + 0.5 for picture in pictures])
+        self._cumulative_share = np.cumsum(weights) / weights.sum()
+
+    def cut(self, side_px: int) -> View:
+        tiled = side_px > 128 and self._rng.random() < 0.65
+        view = self._mosaic(side_px) if tiled else self._window(side_px, side_px)
+        self._occlude(view)
+        return View(view.image, view.boxes[:MOST_BOXES], np.vstack([view.ignored, view.boxes[MOST_BOXES:]]))
+
+    def _pick(self) -> View:
+        index = np.searchsorted(self._cumulative_share[:-1], self._rng.random())
+        picture = self._pictures[index]
+        image, scale = _read_small(picture.path)
+        return View(image, picture.boxes * scale, picture.ignored * scale)
+
+    def _mosaic(self, side_px: int) -> View:
+        tiles = 3 if side_px > 256 and self._rng.random() < 0.3 else 2
+        cuts = (np.arange(1, tiles) + self._rng.uniform(-0.3, 0.3, (2, tiles - 1))) * side_px / tiles
+        columns, rows = ([0, *inner, side_px] for inner in cuts.astype(int))
+        image, found, ignored = np.empty((side_px, side_px, 3), np.uint8), [], []
+        for left, right in pairwise(columns):
+            for top, bottom in pairwise(rows):
+                tile, offset = self._window(right - left, bottom - top), np.array([left, top, 0, 0])
+                image[top:bottom, left:right] = tile.image
+                found.append(tile.boxes + offset)
+                ignored.append(tile.ignored + offset)
+        return View(image, np.vstack(found), np.vstack(ignored))
+
+    def _window(self, width_px: int, height_px: int) -> View:
+        source, size = self._pick(), np.array([width_px, height_px], dtype=float)
+        scale, focus = self._frame(source, size)
+        if scale < 0.6:  # Warping alone would alias.
+            half = cv2.resize(source.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            source, scale, focus = View(half, source.boxes / 2, source.ignored / 2), scale * 2, focus / 2
+        warp = self._warp(scale, focus, size)
+        to_pixel_centres = _shift(-0.5, -0.5) @ warp @ _shift(0.5, 0.5)
+        fill = self._rng.uniform(60, 180, 3).tolist()
+        image = cv2.warpPerspective(source.image, to_pixel_centres, (width_px, height_px), borderValue=fill)
+        whole = _warp_boxes(source.boxes, warp)
+        shown = boxes.clip(whole, width_px, height_px)
+        clear = (boxes.area(shown) >= LEAST_SHOWN * boxes.area(whole)) & (shown[:, 3] >= LEAST_HEIGHT_PX)
+        clear &= shown[:, 2] >= 2
+        crowds = boxes.clip(_warp_boxes(source.ignored, warp), width_px, height_px)
+        ignored = np.vstack([crowds, shown[~clear]])
+        return View(image, shown[clear], ignored[boxes.area(ignored) > 0])
+
+    def _frame(self, source: View, size: Floats) -> tuple[float, Floats]:
+        """How much to enlarge the picture, and which of its points goes to the window's middle."""
+        rng, extent = self._rng, np.array(source.image.shape[1::-1], dtype=float)
+        covering = float((size / extent).max())
+        scale, focus = covering * _log_uniform(rng, 0.75, 1.9), rng.uniform(0, extent)
+        if len(source.boxes) and (kind := rng.random()) < 0.5:
+            x, y, w, h = source.boxes[rng.integers(len(source.boxes))]
+            if kind < 0.18 and h > max(1.6 * w, 70):  # Close up: cut at the waist or knees, or legs alone.
+                share = rng.uniform(0.35, 0.7)
+                scale = size[1] * rng.uniform(0.6, 0.95) / (share * h)
+                half_px = size[1] / scale / 2
+                middle = y + h * (1 - share) + half_px if rng.random() < 0.6 else y + h * share - half_px
+                return scale, np.array([x + w / 2 + rng.uniform(-0.3, 0.3) * size[0] / scale, middle])
+            scale = np.clip(size[1] * _log_uniform(rng, 0.25, 1.1) / max(h, w, 1), 0.8 * covering, 2.5)
+            focus = np.array([x + w / 2, y + h / 2]) + rng.uniform(-0.3, 0.3, 2) * size / scale
+        slack = np.abs(extent - size / scale) / 2  # Waste as little of the window on padding as may be.
+        return scale, np.clip(focus, extent / 2 - slack, extent / 2 + slack)
+
+    def _warp(self, scale: float, focus: Floats, size: Floats) -> Floats:
+        rng = self._rng
+        stretch, mirror = _log_uniform(rng, 0.85, 1.18), rng.choice((-1, 1))
+        zoom = np.diag([mirror * scale * stretch, scale / stretch, 1.0])
+        roll, keystone = np.eye(3), np.eye(3)
+        if rng.random() < 0.4:
+            roll[:2] = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 5), 1.0)
+            # From low down, heads shrink and feet grow; the other way is a camera on a mast.
+            keystone[2, 1] = rng.uniform(-0.45, 0.25) / size[1]
+        return _shift(*size / 2) @ keystone @ roll @ zoom @ _shift(*-focus)
+
+    def _occlude(self, view: View) -> None:
+        """Cover parts of objects, and as often the background, lest a patch itself mean an object."""
+        rng, side_px = self._rng, view.image.shape[0]
+        anywhere = np.hstack([rng.uniform(0, 0.8, (2, 2)), rng.uniform(0.1, 0.5, (2, 2))]) * side_px
+        for box in np.vstack([view.boxes, anywhere]):
+            if rng.random() > 0.12 or box[3] < 40:
+                continue
+            size = box[2:] * rng.permutation([rng.uniform(0.4, 1.3), rng.uniform(0.15, 0.35)])
+            patch = np.hstack([box[:2] + rng.random(2) * (box[2:] - size), size])
+            x, y, w, h = boxes.clip(patch, side_px, side_px).astype(int)
+            cover = self._pick()
+            if min(w, h) < 2 or (boxes.share_inside(view.boxes, patch) > 0.5).any():
+                continue
+            plain = len(cover.boxes) or len(cover.ignored)  # Never paste an unlabelled object.
+            view.image[y : y + h, x : x + w] = rng.integers(0, 256, 3) if plain else cv2.resize(cover.image, (w, h))
+
+
+@lru_cache(maxsize=2500)
+def _read_small(path: Path) -> tuple[Pixels, float]:
+    image = read_image(path)
+    scale = min(1.0, LONGEST_SIDE_PX / max(image.shape))
+    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), scale
+
+
+def _warp_boxes(found: Floats, warp: Floats) -> Floats:
+    """Boxes through a homography. Bodies do not fill their corners, so an octagon is warped."""
+    octagon = np.array([[0.3, 0], [0.7, 0], [1, 0.3], [1, 0.7], [0.7, 1], [0.3, 1], [0, 0.7], [0, 0.3]])
+    points = (found[:, None, :2] + octagon * found[:, None, 2:]) @ warp[:, :2].T + warp[:, 2]
+    points = points[..., :2] / np.maximum(points[..., 2:], 0.05)
+    near = points.min(axis=1)
+    return np.hstack([near, points.max(axis=1) - near])
+
+
+def _shift(x: float, y: float) -> Floats:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], dtype=float)
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def _pad(groups: list[Floats]) -> Tensor:
+    padded = np.zeros((len(groups), max(1, *map(len, groups)), 4), dtype=np.float32)
+    for row, group in zip(padded, groups, strict=True):
+        row[: len(group)] = group
+    return torch.from_numpy(padded)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from heeler.core.arrays import Floats
+from heeler.core.errors import ConfigError
 
 Box = tuple[float, float, float, float]
 
@@ -35,3 +36,13 @@ def iou(a: Floats, b: Floats) -> Floats:
 def share_inside(a: Floats, b: Floats) -> Floats:
     """The share of each `a` that lies within `b`."""
     return area(intersect(a, b)) / np.maximum(area(a), 1e-9)
+
+
+def as_box(values: Floats) -> Box:
+    x, y, w, h = values.tolist()
+    return x, y, w, h
+
+
+def require_box(box: Box) -> None:
+    if not (len(box) == 4 and np.isfinite(box).all() and min(box[2:]) > 0):
+        raise ConfigError(f"A box is x, y, w, h with w and h above 0, got {box}.")

@@ -103,7 +103,8 @@ def _resize(image: Pixels, size: tuple[int, int]) -> Pixels:
 
 def _merge_duplicates(found: Floats, scores: Floats) -> Detections:
     """Keep the best of each group of overlapping boxes, moved to the group's weighted mean."""
-    kept = np.array(cv2.dnn.NMSBoxes(found, scores, 0.0, DUPLICATE_IOU), dtype=int)[:MOST_DETECTIONS]  # type: ignore[arg-type]
+    best = cv2.dnn.NMSBoxes(found.tolist(), scores.tolist(), 0.0, DUPLICATE_IOU)
+    kept = np.array(best, dtype=np.intp)[:MOST_DETECTIONS]
     kept = kept[boxes.area(found[kept]) > 0]
     # The mean is steadier from frame to frame than whichever cell happens to win.
     votes = (boxes.iou(found[kept, None], found) > 0.7) * scores**2

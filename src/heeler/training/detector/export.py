@@ -30,6 +30,7 @@ def export(network: Network, path: Path) -> None:
         optimize=False,  # The weights keep their names and values, so training can start from the file.
         verbose=False,
     )
+    assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # They hold stack traces, with the paths of this computer.
     program.model.graph.metadata_props.clear()
@@ -45,5 +46,5 @@ def load_exported(network: Network, path: Path) -> None:
     for name, weight in network.state_dict().items():
         if weight.is_floating_point():
             if name not in stored or stored[name].shape != weight.shape:
-                raise InputError(f"Cannot start from {path}: it has another backbone.")
+                raise InputError(f"Cannot start from {path}: it is another network.")
             weight.copy_(torch.tensor(stored[name]))

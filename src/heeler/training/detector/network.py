@@ -7,15 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from heeler.core.errors import ConfigError
-
 STRIDES_PX = (8, 16, 32)
 PYRAMID_CHANNELS = 96
-# Hub name and pinned revision of each backbone's ImageNet weights.
-BACKBONES = {
-    "mobilenetv4": ("mobilenetv4_conv_small.e2400_r224_in1k", "331fb803779522b685cf942e15f914fb6741c1eb"),
-    "mobilenetv3": ("mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7"),
-}
+BACKBONE = ("mobilenetv4_conv_small.e2400_r224_in1k", "331fb803779522b685cf942e15f914fb6741c1eb")
 
 
 def normalise(images: Tensor) -> Tensor:
@@ -37,9 +31,9 @@ def cell_grid(height_px: int, width_px: int, device: torch.device) -> tuple[Tens
 
 
 class Network(nn.Module):
-    def __init__(self, backbone: str, pretrained: bool = True) -> None:
+    def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = _Backbone(backbone, pretrained)
+        self.backbone = _Backbone(pretrained)
         self.laterals = nn.ModuleList(_convolution(n, PYRAMID_CHANNELS) for n in self.backbone.channels)
         self.context = nn.Sequential(_Mixer(4), _Mixer(4))
         self.downwards = nn.ModuleList([_Mixer(1), _Mixer(2)])
@@ -75,11 +69,9 @@ class Network(nn.Module):
 class _Backbone(nn.Module):
     """A timm MobileNet up to its last block, which only widens the features for a classifier."""
 
-    def __init__(self, name: str, pretrained: bool) -> None:
+    def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        if name not in BACKBONES:
-            raise ConfigError(f"No backbone called {name!r}. Choose from: {', '.join(BACKBONES)}.")
-        model_name, revision = BACKBONES[name]
+        model_name, revision = BACKBONE
         source = {"hf_hub_id": f"timm/{model_name}@{revision}"}
         model = timm.create_model(model_name, pretrained, pretrained_cfg_overlay=source)
         self.stem = nn.Sequential(model.conv_stem, model.bn1)

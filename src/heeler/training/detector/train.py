@@ -22,6 +22,8 @@ from heeler.training.detector.network import Network, cell_grid
 from heeler.training.detector.views import Batches
 
 CHECKPOINT_EVERY_S = 60.0
+BACKBONE_RATE_SHARE = 0.5
+TEACHER_WEIGHT = 4.0
 TAUGHT_SHARE = 0.5  # The teacher costs several times the student, so it sees part of each batch.
 
 
@@ -40,10 +42,8 @@ PHASES = (Phase(0.7, (320,), True), Phase(1.0, (320, 128, 416, 224), False))
 @dataclass(frozen=True)
 class Recipe:
     minutes: float
-    backbone: str = "mobilenetv4"
-    teacher_weight: float = 0.0
+    teacher: bool = False
     start_from: Path | None = None  # An exported detector; otherwise ImageNet weights from the hub.
-    backbone_rate_share: float = 0.5
     seed: int = 0
 
 
@@ -83,16 +83,16 @@ class _Learner:
         self.recipe, self.device = recipe, device
         on_gpu = device.type == "cuda"
         self._warm_up_steps = 200 if on_gpu else 30
-        self.network = Network(recipe.backbone, pretrained=recipe.start_from is None)
+        self.network = Network(pretrained=recipe.start_from is None)
         if recipe.start_from:
             load_exported(self.network, recipe.start_from)
         self.averaged = copy.deepcopy(self.network).requires_grad_(False)
         self.modules = nn.ModuleDict({"network": self.network, "averaged": self.averaged})
-        if recipe.teacher_weight:
+        if recipe.teacher:
             from heeler.training.detector.teacher import Mimic, Teacher
 
             self.teacher, self.modules["mimic"] = Teacher(device), Mimic()
-        self.modules.to(device, memory_format=torch.channels_last)
+        self.modules.to(device).to(memory_format=torch.channels_last)
         self.optimiser = torch.optim.AdamW(self._weight_groups(2.5e-3 if on_gpu else 1e-3), fused=True)
         self._learned = [weight for weight in self.modules.parameters() if weight.requires_grad]
         self._averaged_state, self._live_state = (
@@ -104,9 +104,11 @@ class _Learner:
         groups: dict[tuple[float, float], list[Tensor]] = {}
         for name, weight in self.modules.named_parameters():
             if weight.requires_grad:
-                share = self.recipe.backbone_rate_share if ".backbone." in name else 1.0
+                share = BACKBONE_RATE_SHARE if ".backbone." in name else 1.0
                 groups.setdefault((peak_rate * share, 0.05 if weight.dim() > 1 else 0.0), []).append(weight)
-        return [{"params": v, "peak_rate": rate, "weight_decay": decay} for (rate, decay), v in groups.items()]
+        return [
+            {"params": v, "peak_rate": rate, "weight_decay": decay} for (rate, decay), v in groups.items()
+        ]
 
     def batches(
         self, pictures: Sequence[LabelledPicture], sides_px: Sequence[int], steps: int
@@ -123,7 +125,9 @@ class _Learner:
         self.network.train(live)  # Batch norm is its only layer with a training mode.
 
     def step(self, images: Tensor, truth: Tensor, ignored: Tensor, share_done: float, steps: int) -> Tensor:
-        schedule = min(1.0, (steps + 1) / self._warm_up_steps) * (0.51 + 0.49 * math.cos(math.pi * share_done))
+        schedule = min(1.0, (steps + 1) / self._warm_up_steps) * (
+            0.51 + 0.49 * math.cos(math.pi * share_done)
+        )
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak_rate"] * schedule
         loss = self._loss(*(x.to(self.device, non_blocking=True) for x in (images, truth, ignored)))
@@ -138,13 +142,17 @@ class _Learner:
     def _loss(self, images: Tensor, truth: Tensor, ignored: Tensor) -> Tensor:
         clean = images.permute(0, 3, 1, 2).float()
         spoilt = spoil(clean).contiguous(memory_format=torch.channels_last)
-        wanted = self.teacher.describe(clean[: int(len(clean) * TAUGHT_SHARE)]) if "mimic" in self.modules else None
+        wanted = (
+            self.teacher.describe(clean[: int(len(clean) * TAUGHT_SHARE)])
+            if "mimic" in self.modules
+            else None
+        )
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
             levels = self.network.pyramid(spoilt)
             boxes, logits = self.network.predict(levels)
             mimic_loss = 0.0 if wanted is None else self.modules["mimic"](levels, wanted)
         centres, _ = cell_grid(clean.shape[2], clean.shape[3], self.device)
-        return detection_loss(boxes, logits, centres, truth, ignored) + self.recipe.teacher_weight * mimic_loss
+        return detection_loss(boxes, logits, centres, truth, ignored) + TEACHER_WEIGHT * mimic_loss
 
 
 def _run_id(pictures: Sequence[LabelledPicture], recipe: Recipe) -> str:

@@ -66,7 +66,7 @@ class ViewCutter:
 
     def _pick(self) -> View:
         index = np.searchsorted(self._cumulative_share[:-1], self._rng.random())
-        picture = self._pictures[index]
+        picture = self._pictures[int(index)]
         image, scale = _read_small(picture.path)
         return View(image, picture.boxes * scale, picture.ignored * scale)
 
@@ -144,7 +144,9 @@ class ViewCutter:
             if min(w, h) < 2 or (boxes.share_inside(view.boxes, patch) > 0.5).any():
                 continue
             plain = len(cover.boxes) or len(cover.ignored)  # Never paste an unlabelled object.
-            view.image[y : y + h, x : x + w] = rng.integers(0, 256, 3) if plain else cv2.resize(cover.image, (w, h))
+            view.image[y : y + h, x : x + w] = (
+                rng.integers(0, 256, 3) if plain else cv2.resize(cover.image, (w, h))
+            )
 
 
 @lru_cache(maxsize=2500)

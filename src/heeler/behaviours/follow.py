@@ -1,0 +1,52 @@
+"""Follow: keep to the target while they are seen or briefly hidden, and otherwise stand."""
+
+import math
+from typing import NamedTuple
+
+from heeler.behaviours.look_around import LookAround
+from heeler.control.controller import Controller, Situation
+from heeler.control.guard.guard import Verdict
+from heeler.core.config import Config
+from heeler.core.decision import Reason, TargetState
+from heeler.core.kinematics import STOP, Pose, Twist
+from heeler.people.identity import Crowd
+
+LONGEST_STEP_S = 1.0
+
+
+class Wish(NamedTuple):
+    command: Twist
+    reason: Reason
+
+
+class Follow:
+    """One job of following one person."""
+
+    def __init__(self, config: Config, controller: Controller) -> None:
+        self._config, self._controller = config, controller
+        self._look_around = LookAround()
+        self._controlled_s = math.nan
+
+    def wish(self, time_s: float, crowd: Crowd, pose: Pose, velocity: Twist, last: Verdict) -> Wish:
+        step_s, self._controlled_s = time_s - self._controlled_s, math.nan
+        if crowd.target is None:
+            if crowd.state is TargetState.NONE:
+                return Wish(STOP, Reason.WAITING_FOR_TARGET if crowd.is_choosing else Reason.NO_TARGET)
+            return Wish(STOP, Reason.TARGET_LOST)
+        if turn := self._look_around.turn(time_s, pose, last):
+            return Wish(turn, Reason.LOOKING_AROUND)
+        self._controlled_s = time_s
+        situation = Situation(
+            time_s=time_s,
+            step_s=step_s if 0 < step_s <= LONGEST_STEP_S and not last.halted else 0.0,
+            pose=pose,
+            velocity=velocity,
+            sent=last.command,
+            target=crowd.target,
+            others=tuple(person for person in crowd.people if person is not crowd.target),
+            gap_m=self._config.follow.gap_m,
+        )
+        command = Twist(*map(float, self._controller.command(situation)))
+        return Wish(
+            command, Reason.FOLLOWING if crowd.state is TargetState.TRACKING else Reason.TARGET_HIDDEN
+        )

@@ -1,0 +1,89 @@
+"""`heeler sim` and `heeler demo`."""
+
+import os
+import re
+import sys
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heeler.cli.console import busy, print_scores, say, with_progress
+from heeler.cli.options import (
+    ConfigOption,
+    ControllerOption,
+    JsonOption,
+    build_companion,
+    load_config,
+    load_detector,
+)
+from heeler.core.errors import ConfigError
+
+MOST_SEEDS = 100_000
+
+
+def sim(
+    scenario: Annotated[str, typer.Argument(help="empty, hall or crowd.")],
+    map_file: Annotated[
+        Path | None, typer.Option("--map", metavar="FILE", help="Walk in a ROS map's YAML.")
+    ] = None,
+    seeds: Annotated[str, typer.Option(metavar="A-B", help="One seed, or a range.")] = "0",
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the first run: .png, .gif or .mp4.")
+    ] = None,
+    config_file: ConfigOption = None,
+    controller: ControllerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Follow a simulated walker, and print the scores."""
+    from heeler.evaluation.following import score_episode, summarise
+    from heeler.io.maps import load_map
+    from heeler.sim.drawing import draw_episode, require_drawable
+    from heeler.sim.episode import run_episode
+    from heeler.sim.scenarios import build_scene
+
+    config, seed_range, scores = load_config(config_file), _parse_seeds(seeds), []
+    grid, detector = load_map(map_file) if map_file else None, load_detector(None, config)
+    if picture:
+        require_drawable(picture)
+    radius_m = config.robot.footprint.turning_radius_m
+    build_scene(scenario, seed_range[0], grid, radius_m)  # A bad name or map fails before the wait.
+    with busy():
+        build_companion(config, controller, detector)
+    for seed in with_progress(seed_range, "Simulating"):
+        scene = build_scene(scenario, seed, grid, radius_m)
+        episode = run_episode(scene, build_companion(config, controller, detector), seed)
+        scores.append(score_episode(episode))
+        if picture and seed == seed_range[0]:
+            draw_episode(episode, picture)
+    print_scores(summarise(scores), as_json)
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the animation.")] = Path(
+        "heeler-demo.gif"
+    ),
+    headless: Annotated[bool, typer.Option("--headless", help="Do not open the animation.")] = False,
+) -> None:
+    """Watch a simulated robot follow a walker."""
+    say("A simulated robot follows a walker through a furnished hall for a minute.")
+    sim("hall", picture=out)
+    say(f"Watch it: {out.resolve().as_uri()}")
+    if not headless and _has_screen():
+        webbrowser.open(out.resolve().as_uri())
+
+
+def _has_screen() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def _parse_seeds(text: str) -> range:
+    match = re.fullmatch(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", text)
+    seeds = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+    if not 0 < len(seeds) <= MOST_SEEDS:
+        raise ConfigError(
+            f"--seeds takes a number or a rising range of up to {MOST_SEEDS}, such as 0-19; got {text!r}."
+        )
+    return seeds

@@ -1,0 +1,79 @@
+"""`heeler track`."""
+
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heeler.cli.console import say, with_progress
+from heeler.cli.options import (
+    ConfigOption,
+    DetectorOption,
+    load_config,
+    load_detector,
+    parse_numbers,
+    require_distinct,
+)
+
+COLUMNS = ("frame", "time_s", "x", "y", "w", "h", "state", "confidence")
+
+
+def track(
+    source: Annotated[str, typer.Argument(help="A video, a folder of pictures, or a camera's number.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV to write, one row a frame.")] = Path(
+        "boxes.csv"
+    ),
+    box: Annotated[
+        str | None,
+        typer.Option(
+            metavar="X,Y,W,H", help="The target in the first frame. Default: the most prominent person."
+        ),
+    ] = None,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an annotated .mp4 or .avi.")
+    ] = None,
+    fps: Annotated[
+        float, typer.Option(min=0.1, max=1000, help="The frame rate of a folder of pictures.")
+    ] = 30.0,
+    detector: DetectorOption = None,
+    config_file: ConfigOption = None,
+) -> None:
+    """Lock on one person in a video, a folder of pictures or a camera."""
+    from heeler.io.annotation import annotate
+    from heeler.io.tables import csv_writer
+    from heeler.io.video import open_footage, video_writer
+    from heeler.people.choice import most_prominent
+    from heeler.people.visual.tracker import Tracker
+
+    require_distinct(source=source, CSV=out, video=video, settings=config_file)
+    first_box, config = parse_numbers(box, "--box", "x,y,w,h") if box else None, load_config(config_file)
+    footage, tracker = open_footage(source, fps), Tracker(config, load_detector(detector, config))
+    states: Counter[str] = Counter()
+    with ExitStack() as files:
+        write_row = files.enter_context(csv_writer(out, COLUMNS))
+        write_frame = files.enter_context(video_writer(video, footage.fps)) if video else None
+        if footage.count is None:
+            files.enter_context(suppress(KeyboardInterrupt))  # That is how a camera's run ends.
+        for index, (time_s, frame) in enumerate(with_progress(footage.frames, "Tracking", footage.count)):
+            sight = (
+                tracker.lock(frame, time_s, first_box)
+                if first_box and index == 0
+                else tracker.update(frame, time_s)
+            )
+            if sight.state == "none" and sight.others:
+                sight = tracker.lock(frame, time_s, chosen := most_prominent(sight.others, frame.shape[1]))
+                text = ",".join(f"{value:.0f}" for value in chosen)
+                say(f"Following the most prominent person: box {text} in frame {index}.")
+            corners = [round(value, 1) for value in sight.box] if sight.box else [None] * 4
+            write_row(index, time_s, *corners, sight.state, sight.confidence)
+            if write_frame:
+                write_frame(annotate(frame, time_s, sight))
+            states[sight.state] += 1
+    if footage.count and states.total() < 0.98 * footage.count - 1:
+        say(f"{source} ends early: {states.total()} of its {footage.count} frames could be read.")
+    if set(states) == {"none"}:
+        say("Nobody was seen. Give --box to say who the target is.")
+    tally = ", ".join(f"{count} {state}" for state, count in states.most_common())
+    say(f"Wrote {out}: {states.total()} frames, {tally}.")

@@ -1,0 +1,9 @@
+"""The controllers that the setting `follow.controller` can name."""
+
+from collections.abc import Callable
+
+from heeler.control.controller import Controller
+from heeler.control.pid import Pid
+from heeler.core.config import Config
+
+CONTROLLERS: dict[str, Callable[[Config], Controller]] = {"pid": Pid}

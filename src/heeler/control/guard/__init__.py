@@ -1,0 +1,1 @@
+"""The guard: the last word on every command. It uses nothing learned."""

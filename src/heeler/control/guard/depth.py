@@ -1,0 +1,131 @@
+"""A depth picture as a sweep: obstacles up to the robot's height, drop-offs and clear floor."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from heeler.control.guard.sweep import Sweep
+from heeler.core.arrays import Floats, Ints
+from heeler.core.camera import Camera, depth_rays, thinned_rays
+from heeler.core.config import Config
+from heeler.core.observation import DepthImage
+
+RING_M = 0.05
+RINGS = 120
+TILT_ERROR_RAD = 0.015  # The floor's height is less sure with distance.
+LEAST_POINTS = 2  # One alone is a flying pixel.
+HOLE_SHARE = 0.1  # Of a sector's rays. Past that many unknown ones, something may be hiding there.
+OPEN, HOLE, OBSTACLE, DROP = range(4)
+
+
+class _Sectors(NamedTuple):
+    """How a camera's rays fall into sectors of bearing. It depends on the camera alone."""
+
+    of_ray: Ints
+    bearings_rad: Floats
+    spacing_rad: float
+    slopes: Floats
+    most_holes: Floats
+
+
+def read_depth(image: DepthImage, camera: Camera, config: Config) -> Sweep | None:
+    """None if the picture proves nothing."""
+    rays, depths_m = depth_rays(image, camera)
+    if np.isnan(depths_m).all():
+        return None
+    sectors, origin_m = _sectors(camera), camera.mount.position_m
+    counts, nearest_m = _tally(
+        rays,
+        depths_m,
+        sectors.of_ray,
+        len(sectors.bearings_rad),
+        origin_m[2],
+        config.guard.step_m,
+        config.robot.height_m,
+    )
+    clear_m, ring = _march(counts, sectors.most_holes)
+    hit = np.flatnonzero(ring >= 0)
+    hits_m = nearest_m[hit, ring[hit], 1:] + (origin_m[0], origin_m[1], 0.0)
+    is_drop = counts[hit, ring[hit], DROP] > counts[hit, ring[hit], OBSTACLE]
+    is_thin = (np.minimum(np.roll(clear_m, 1), np.roll(clear_m, -1)) > clear_m + 0.2)[hit]
+    return Sweep(
+        origin_m, sectors.bearings_rad, sectors.spacing_rad, clear_m, sectors.slopes, hits_m, is_drop, is_thin
+    )
+
+
+@lru_cache(maxsize=8)
+def _sectors(camera: Camera) -> _Sectors:
+    stride, rays = thinned_rays(camera)
+    spacing_rad = 2 * stride / camera.intrinsics.fx_px
+    bearings_rad = np.arctan2(rays[:, 1], rays[:, 0])
+    numbers, of_ray, counts = np.unique(
+        np.round(bearings_rad / spacing_rad), return_inverse=True, return_counts=True
+    )
+    ray_slopes = rays[:, 2] / np.maximum(np.hypot(rays[:, 0], rays[:, 1]), 1e-9)
+    slopes = np.tile([math.inf, -math.inf], (len(numbers), 1))
+    np.minimum.at(slopes[:, 0], of_ray, ray_slopes)
+    np.maximum.at(slopes[:, 1], of_ray, ray_slopes)
+    return _Sectors(of_ray, numbers * spacing_rad, spacing_rad, slopes, HOLE_SHARE * counts)
+
+
+@njit(cache=True)
+def _tally(
+    rays: Floats,
+    depths_m: Floats,
+    sector_of_ray: Ints,
+    sectors: int,
+    camera_z_m: float,
+    step_m: float,
+    top_m: float,
+) -> tuple[Ints, Floats]:
+    """Count each kind of ray by sector and ring, and keep one hit (range, x, y, z) for each."""
+    counts = np.zeros((sectors, RINGS, 4), dtype=np.int32)
+    nearest_m = np.full((sectors, RINGS, 4), np.inf)
+    for i in range(len(rays)):
+        x, y, rise = rays[i, 0], rays[i, 1], rays[i, 2]
+        spread, depth_m = math.sqrt(x * x + y * y), depths_m[i]
+        z_m = camera_z_m + rise * depth_m
+        leeway_m = step_m + TILT_ERROR_RAD * spread * depth_m
+        kind = OBSTACLE if leeway_m < z_m < top_m else OPEN
+        if math.isnan(depth_m) or z_m < -leeway_m:
+            if rise >= 0:
+                continue
+            # Such a ray speaks of the place where it should have met the floor.
+            kind, depth_m, z_m = HOLE if math.isnan(depth_m) else DROP, -camera_z_m / rise, 0.0
+        elif z_m >= top_m:
+            continue
+        range_m, sector = spread * depth_m, sector_of_ray[i]
+        if range_m >= (RINGS - 1) * RING_M:
+            counts[sector, RINGS - 1, OPEN] += kind in (OPEN, OBSTACLE)
+            continue
+        ring = int(range_m / RING_M)
+        counts[sector, ring, kind] += 1
+        if kind >= OBSTACLE:
+            hit = nearest_m[sector, ring]
+            if range_m < hit[0]:
+                hit[0], hit[1], hit[2] = range_m, x * depth_m, y * depth_m
+            # The height nearest the camera's stays in view the longest, to show when the thing has gone.
+            if abs(z_m - camera_z_m) < abs(hit[3] - camera_z_m):
+                hit[3] = z_m
+    return counts, nearest_m
+
+
+@njit(cache=True)
+def _march(counts: Ints, most_holes: Floats) -> tuple[Floats, Ints]:
+    """Go outwards in each sector: how far it is clear, and the ring of its first hit, or -1."""
+    clear_m, first_hit = np.zeros(len(counts)), np.full(len(counts), -1)
+    for sector in range(len(counts)):
+        holes = 0
+        for ring in range(RINGS):
+            hits = counts[sector, ring, OBSTACLE] + counts[sector, ring, DROP]
+            holes += counts[sector, ring, HOLE]
+            if hits and counts[sector, ring : ring + 3, OBSTACLE:].sum() >= LEAST_POINTS:
+                first_hit[sector] = ring
+            if holes <= most_holes[sector] and (first_hit[sector] >= 0 or counts[sector, ring, OPEN]):
+                clear_m[sector] = ring * RING_M
+            if first_hit[sector] >= 0:
+                break
+    return clear_m, first_hit

@@ -1,0 +1,173 @@
+"""Reviews each command: may the robot move at all, how fast, and could it still stop in time?"""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from heeler.control.guard.contact import Contact
+from heeler.control.guard.freshness import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, Freshness
+from heeler.control.guard.stopping import StoppingTest, stopping_reach_m
+from heeler.control.guard.surroundings import Surroundings
+from heeler.core.arrays import Floats
+from heeler.core.config import Config
+from heeler.core.decision import Reason
+from heeler.core.kinematics import STOP, Twist
+from heeler.core.observation import Observation
+from heeler.core.odometry import PoseHistory, is_sound
+
+FIRST_TICK_S = 0.1  # Assumed until two ticks have been seen.
+CREEP_MPS = 0.15
+REVERSE_REST_S = 3.0
+SHARES = np.linspace(1, 0, 9)[:, None]
+
+
+class Verdict(NamedTuple):
+    command: Twist
+    reason: Reason | None = None  # Why it is not what was wanted, ordinary limits aside.
+    halted: bool = False  # Nothing at all would have been allowed.
+
+
+class Guard:
+    """Call `observe` and then `review` once a tick."""
+
+    def __init__(self, config: Config, poses: PoseHistory) -> None:
+        self._config, self._poses = config, poses
+        robot = config.robot
+        reach_m = stopping_reach_m(robot, robot.max_linear_mps, robot.latency_s + LEAST_TIMEOUT_S) + 1.5
+        self._surroundings = Surroundings(config, reach_m)
+        self._bumper = Contact(Reason.BUMPER, Reason.OBSTACLE, robot.footprint)
+        self._cliff = Contact(Reason.CLIFF, Reason.DROP_OFF, robot.footprint)
+        self._odometry = Freshness()
+        self._ticks_s: deque[float] = deque(maxlen=5)
+        self._time_s, self._step_s = math.nan, FIRST_TICK_S
+        self._fault: Reason | None = Reason.BAD_TIME
+        self._is_armed = False
+        self._reversed_m = self._not_reversing_s = 0.0
+        self.sent = STOP
+
+    def arm(self) -> None:
+        self._is_armed, self._reversed_m = True, 0.0
+        self._bumper.forget()
+        self._cliff.forget()
+
+    def disarm(self) -> None:
+        self._is_armed = False
+
+    def observe(self, observation: Observation) -> None:
+        now_s = observation.time_s
+        if not math.isfinite(now_s):
+            self._fault = Reason.BAD_TIME
+            return
+        ran_backwards = now_s < self._time_s
+        if ran_backwards:
+            self._odometry = Freshness()
+            self._surroundings.restart_clock()
+        self._step_s = now_s - self._time_s if now_s >= self._time_s else FIRST_TICK_S
+        self._ticks_s.append(min(self._step_s, LONGEST_PERIOD_S))
+        self._time_s = now_s
+        self._surroundings.update(observation, self._poses)
+        self._bumper.update(observation.bumper, self._poses.at(now_s), self._poses.velocity)
+        self._cliff.update(observation.cliff, self._poses.at(now_s), self._poses.velocity)
+        fault = self._odometry_fault(observation) or self._surroundings.fault(now_s)
+        self._fault = Reason.BAD_TIME if ran_backwards else fault
+
+    def review(self, wanted: Twist) -> Verdict:
+        verdict = self._judge(wanted)
+        self._count_reversing(wanted, verdict.command)
+        self.sent = verdict.command
+        return verdict
+
+    def _odometry_fault(self, observation: Observation) -> Reason | None:
+        if observation.odometry is None:
+            return Reason.NO_ODOMETRY
+        if not is_sound(observation.odometry):
+            return Reason.BAD_ODOMETRY
+        self._odometry.accept(observation.odometry.measured_s(self._time_s), self._time_s)
+        return Reason.STALE_ODOMETRY if self._odometry.is_stale(self._time_s) else None
+
+    def _judge(self, wanted: Twist) -> Verdict:
+        # A halt is zero at once, not a ramp: the next tick may never come.
+        if not self._is_armed:
+            return Verdict(STOP, Reason.NOT_STARTED, halted=True)
+        if self._fault or not wanted.is_finite():
+            return Verdict(STOP, self._fault or Reason.BAD_COMMAND, halted=True)
+        contacts = [contact for contact in (self._bumper, self._cliff) if contact.is_active]
+        for contact in contacts:
+            if not (contact.backs_off(wanted) and (self.sent == STOP or contact.backs_off(self.sent))):
+                return Verdict(STOP, contact.reason, halted=True)
+        test = self._stopping_test()
+        limited, limit = self._limit_speed(wanted, test, contacts[0].reason if contacts else None)
+        verdict = self._keep_clear(limited, test)
+        return verdict if verdict.reason else Verdict(verdict.command, limit)
+
+    def _stopping_test(self) -> StoppingTest:
+        return StoppingTest(
+            [*self._surroundings.hazards(), self._bumper.hazards, self._cliff.hazards],
+            self._poses.at(self._time_s),
+            self._poses.velocity,
+            latency_s=self._config.robot.latency_s + max(0.0, self._time_s - self._odometry.stamp_s),
+            hold_s=max(self._ticks_s),
+            config=self._config,
+        )
+
+    def _limit_speed(
+        self, wanted: Twist, test: StoppingTest, contact: Reason | None
+    ) -> tuple[Twist, Reason | None]:
+        robot, guard = self._config.robot, self._config.guard
+        # A slower sensor may be silent for longer, so the robot covers no more ground meanwhile.
+        pace = LEAST_TIMEOUT_S / max(self._surroundings.longest_timeout_s, self._odometry.timeout_s)
+        limits_mps: list[tuple[float, Reason | None]] = [
+            (robot.max_linear_mps, None),
+            (robot.max_linear_mps * pace, Reason.SLOW_SENSOR),
+        ]
+        if contact or test.room_m < 0.8 * guard.margin_m:
+            limits_mps.append((CREEP_MPS, contact or Reason.OBSTACLE))
+        if wanted.linear_mps < 0:
+            left_m = guard.max_reverse_m - self._reversed_m
+            reaction_s = max(self._ticks_s) + guard.max_reverse_mps / robot.max_linear_accel_mps2
+            limits_mps += [
+                (guard.max_reverse_mps, None),
+                (left_m / reaction_s * (left_m > 0.02), Reason.REVERSE_LIMIT),
+            ]
+        top_mps, reason = min(limits_mps, key=lambda limit: limit[0])
+        top = np.array([abs(top_mps), 0.0 if contact else robot.max_angular_radps * pace])
+        return _twist(np.clip(wanted, -top, top)), reason if abs(wanted.linear_mps) > top_mps else contact
+
+    def _keep_clear(self, wanted: Twist, test: StoppingTest) -> Verdict:
+        """The command nearest to `wanted`, within reach of the last one, that passes the test."""
+        robot, sent = self._config.robot, np.array(self.sent)
+        most = np.array([robot.max_linear_accel_mps2, robot.max_angular_accel_radps2])
+        most *= min(self._step_s, 2 * float(np.median(self._ticks_s)))  # A stalled tick earns no jump.
+        reachable = np.clip(wanted, sent - most, sent + most)
+        [shortfall_m], [reason] = test.shortfalls_m(reachable[None])
+        if shortfall_m == 0:
+            return Verdict(_twist(reachable))
+
+        hard = np.clip(0.0, sent - most, sent + most)
+        along_arc = sent * max(0.0, 1 - float((most / np.maximum(np.abs(sent), 1e-12)).min()))
+        still_turning = np.array([hard[0], reachable[1]])
+        slower = [SHARES * reachable + (1 - SHARES) * slowest for slowest in (still_turning, along_arc)]
+        options = np.vstack([np.stack(slower, axis=1).reshape(-1, 2), hard])
+        shortfalls_m, _ = test.shortfalls_m(options)
+        best_brake_m = shortfalls_m[-2:].min()
+        if best_brake_m >= self._config.guard.margin_m and reason is not Reason.UNSEEN_SPACE:
+            return Verdict(STOP, reason)  # Braking within the limits is too late, so ask for all it has.
+        # Noise in the odometry can make even braking fall a hair short. What does no worse is allowed.
+        first = 0 if best_brake_m < 0.005 else len(options) - 2
+        return Verdict(
+            _twist(options[first + np.argmax(shortfalls_m[first:] <= best_brake_m + 1e-7)]), reason
+        )
+
+    def _count_reversing(self, wanted: Twist, command: Twist) -> None:
+        """Driving forward earns reversing back, and so does leaving off for a while."""
+        self._not_reversing_s = 0.0 if wanted.linear_mps < 0 else self._not_reversing_s + self._step_s
+        travel_m = command.linear_mps * min(self._step_s, LONGEST_PERIOD_S)
+        self._reversed_m = (
+            0.0 if self._not_reversing_s > REVERSE_REST_S else max(0.0, self._reversed_m - travel_m)
+        )
+
+
+def _twist(values: Floats) -> Twist:
+    return Twist(float(values[0]) + 0.0, float(values[1]) + 0.0)  # Adding zero turns -0.0 into 0.0.

@@ -1,0 +1,142 @@
+"""The test of a command: sent now, could the robot still stop short of every hazard?"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from heeler.control.guard.surroundings import Hazards
+from heeler.core.arrays import Floats, Ints
+from heeler.core.config import Config
+from heeler.core.config.robot import RobotConfig
+from heeler.core.decision import Reason
+from heeler.core.footprint import Footprint, clearance_m
+from heeler.core.kinematics import Pose, Twist, advance, approach
+
+CHECK_EVERY_M = 0.025
+TIGHTEST_M = 0.015  # Even to get out of a squeeze, it comes no closer than this to anything.
+
+
+class Braking(NamedTuple):
+    linear_mps2: float
+    angular_radps2: float
+    latency_s: float  # before a command takes hold
+    hold_s: float  # before the next one is sent
+
+
+def stopping_reach_m(robot: RobotConfig, speed_mps: float, reaction_s: float) -> float:
+    """The farthest from the axle that any part of the body gets before it stands."""
+    braking_s = max(
+        speed_mps / robot.max_linear_accel_mps2, robot.max_angular_radps / robot.max_angular_accel_radps2
+    )
+    return robot.footprint.turning_radius_m + speed_mps * (reaction_s + braking_s / 2)
+
+
+class StoppingTest:
+    """Judges commands against one tick's hazards. A planner can ask it what the guard will allow."""
+
+    def __init__(
+        self,
+        hazards: Sequence[Hazards],
+        pose: Pose,
+        velocity: Twist,
+        latency_s: float,
+        hold_s: float,
+        config: Config,
+    ) -> None:
+        robot, margin_m = config.robot, config.guard.margin_m
+        self._body, self._velocity = robot.footprint, velocity
+        self._braking = Braking(
+            robot.max_linear_accel_mps2, robot.max_angular_accel_radps2, latency_s, hold_s
+        )
+        self._reasons = [group.reason for group in hazards]
+        groups = np.repeat(np.arange(len(hazards)), [len(group.points_m) for group in hazards])
+        points_m = pose.to_local(np.vstack([group.points_m for group in hazards]))
+        speed_mps = max(robot.max_linear_mps, abs(velocity.linear_mps))
+        near = np.hypot(*points_m.T) < stopping_reach_m(robot, speed_mps, latency_s + hold_s) + margin_m + 0.1
+        self._points_m, self._groups = points_m[near], groups[near]
+
+        solid = np.array([reason is not Reason.UNSEEN_SPACE for reason in self._reasons])[self._groups]
+        now_m = self._body.clearances_m(self._points_m)
+        self.room_m = float(now_m[solid].min(initial=math.inf))
+        # Inside the margin already, it may do whatever brings it no closer. That keeps it from being trapped.
+        self._allowed_m = np.minimum(now_m, solid * max(min(margin_m, self.room_m), TIGHTEST_M))
+
+    def shortfalls_m(self, commands: Floats) -> tuple[Floats, list[Reason]]:
+        """For commands (n, 2): by how much each would come too close (0 if safe), and to what."""
+        depths_m, points = _shortfalls_m(
+            np.array(commands, dtype=np.float64, order="C"),
+            self._velocity,
+            self._braking,
+            self._body,
+            self._body.turning_radius_m,
+            self._points_m,
+            self._allowed_m,
+        )
+        return depths_m, [self._reasons[self._groups[i]] if i >= 0 else Reason.OBSTACLE for i in points]
+
+
+@njit(cache=True)
+def _shortfalls_m(
+    commands: Floats,
+    velocity: Twist,
+    braking: Braking,
+    body: Footprint,
+    radius_m: float,
+    points_m: Floats,
+    allowed_m: Floats,
+) -> tuple[Floats, Ints]:
+    depths_m, culprits = np.zeros(len(commands)), np.full(len(commands), -1)
+    for c in range(len(commands)):
+        worst_blame_m = 0.0
+        for prompt in (True, False):
+            for x_m, y_m, yaw_rad in _path(
+                Twist(commands[c, 0], commands[c, 1]), velocity, braking, radius_m, prompt
+            ):
+                cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
+                for i in range(len(points_m)):
+                    dx_m, dy_m = points_m[i, 0] - x_m, points_m[i, 1] - y_m
+                    depth_m = allowed_m[i] - clearance_m(
+                        body, dx_m * cos + dy_m * sin, dy_m * cos - dx_m * sin
+                    )
+                    if depth_m > 1e-7:
+                        depths_m[c] = max(depths_m[c], depth_m)
+                        # Blame what is seen before the unseen space behind it.
+                        blame_m = depth_m + (1e3 if allowed_m[i] > 0 else 0.0)
+                        if blame_m > worst_blame_m:
+                            worst_blame_m, culprits[c] = blame_m, i
+    return depths_m, culprits
+
+
+@njit(cache=True)
+def _path(
+    command: Twist, velocity: Twist, braking: Braking, radius_m: float, prompt: bool
+) -> list[tuple[float, float, float]]:
+    """Poses until standstill. A real base lies between the two cases, so both must be clear.
+
+    A prompt base takes the command at once and later brakes along its arc. A sluggish one keeps
+    its present velocity through the latency, and brakes each axis as hard as it may.
+    """
+    linear, angular = command if prompt else velocity
+    fastest_mps = max(abs(command[0]), abs(linear)) + radius_m * max(abs(command[1]), abs(angular))
+    longest_step_s = min(0.1, CHECK_EVERY_M / max(fastest_mps, 1e-6))
+    pose, poses = (0.0, 0.0, 0.0), []
+    for phase in range(3):
+        linear_mps2, angular_radps2 = braking.linear_mps2, braking.angular_radps2
+        duration_s = braking.latency_s if phase == 0 else braking.hold_s
+        wanted = (Twist(linear, angular), command, Twist(0.0, 0.0))[phase]
+        if phase == 2:
+            duration_s = max(abs(linear) / linear_mps2, abs(angular) / angular_radps2, 1e-9)
+            if prompt:
+                linear_mps2, angular_radps2 = abs(linear) / duration_s, abs(angular) / duration_s
+        steps = math.ceil(duration_s / longest_step_s)
+        for _ in range(steps):
+            step_s = duration_s / steps
+            next_linear = approach(linear, wanted[0], linear_mps2 * step_s)
+            next_angular = approach(angular, wanted[1], angular_radps2 * step_s)
+            pose = advance(*pose, (linear + next_linear) / 2, (angular + next_angular) / 2, step_s)
+            linear, angular = next_linear, next_angular
+            poses.append(pose)
+    return poses

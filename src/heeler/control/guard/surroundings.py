@@ -1,0 +1,117 @@
+"""Takes in the range sensors, and says what the robot must keep off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from heeler.control.guard.depth import read_depth
+from heeler.control.guard.freshness import LEAST_TIMEOUT_S, Freshness
+from heeler.control.guard.lidar import LidarReader
+from heeler.control.guard.memory import Coverage, Obstacles
+from heeler.control.guard.sweep import Sweep
+from heeler.core.arrays import Floats
+from heeler.core.camera import Camera
+from heeler.core.config import Config
+from heeler.core.decision import Reason
+from heeler.core.observation import DepthImage, Observation, Scan
+from heeler.core.odometry import PoseHistory
+
+
+class Hazards(NamedTuple):
+    """Points (n, 2) in the odometry frame, and the reason to give if they hold the robot back."""
+
+    reason: Reason
+    points_m: Floats
+
+
+@dataclass
+class _Sensor:
+    when_bad: Reason
+    when_stale: Reason
+    obstacles: Obstacles
+    lidar: LidarReader
+    freshness: Freshness
+    is_bad: bool = False
+
+
+class Surroundings:
+    def __init__(self, config: Config, reach_m: float) -> None:
+        self._config, self._reach_m = config, reach_m
+        self._sensors: dict[tuple[type, str | int], _Sensor] = {}
+        self._coverage: Coverage | None = None
+        self._has_unmounted_depth = False
+
+    def update(self, observation: Observation, poses: PoseHistory) -> None:
+        kinds: list[Sequence[Scan | DepthImage]] = [observation.scans, observation.depths]
+        for readings in kinds:
+            names = [reading.sensor for reading in readings]
+            for index, reading in enumerate(readings):
+                name = reading.sensor if names.index(reading.sensor) == index else index
+                self._take(reading, name, observation.time_s, poses)
+
+    def fault(self, now_s: float) -> Reason | None:
+        """Every sensor that has ever reported is needed: each sees things that the others miss."""
+        if not self._sensors and not self._config.guard.drive_without_range_sensor:
+            return Reason.NO_DEPTH_MOUNT if self._has_unmounted_depth else Reason.NO_RANGE_SENSOR
+        for sensor in self._sensors.values():
+            if sensor.freshness.is_stale(now_s):
+                return sensor.when_stale
+            if sensor.is_bad:
+                return sensor.when_bad
+        return None
+
+    @property
+    def longest_timeout_s(self) -> float:
+        return max((sensor.freshness.timeout_s for sensor in self._sensors.values()), default=LEAST_TIMEOUT_S)
+
+    def hazards(self) -> list[Hazards]:
+        found = [
+            Hazards(Reason.UNSEEN_SPACE, self._coverage.frontier_m() if self._coverage else np.empty((0, 2)))
+        ]
+        for sensor in self._sensors.values():
+            points_m, is_drop = sensor.obstacles.points_m, sensor.obstacles.is_drop
+            found += [
+                Hazards(Reason.OBSTACLE, points_m[~is_drop]),
+                Hazards(Reason.DROP_OFF, points_m[is_drop]),
+            ]
+        return found
+
+    def restart_clock(self) -> None:
+        for sensor in self._sensors.values():
+            sensor.freshness = Freshness()
+
+    def _take(self, reading: Scan | DepthImage, name: str | int, now_s: float, poses: PoseHistory) -> None:
+        if isinstance(reading, DepthImage) and not Camera.of(reading, self._config.camera).knows_floor:
+            self._has_unmounted_depth = True
+            return
+        sensor, stamp_s = self._sensor(type(reading), name), reading.measured_s(now_s)
+        if not sensor.freshness.accept(stamp_s, now_s):
+            return
+        sweep = self._sweep(reading, sensor)
+        sensor.is_bad = sweep is None
+        if sweep is not None and poses.is_known:
+            pose = poses.at(stamp_s)
+            if self._coverage is None:
+                self._coverage = Coverage(pose, self._config.robot.footprint.turning_radius_m, self._reach_m)
+            self._coverage.update(sweep, pose)
+            sensor.obstacles.update(sweep, pose, stamp_s)
+        elif sweep is not None:
+            sensor.freshness = Freshness()  # It could not be placed, so it must not count as seen.
+
+    def _sensor(self, kind: type, name: str | int) -> _Sensor:
+        if (kind, name) not in self._sensors:
+            reasons = (
+                (Reason.BAD_SCAN, Reason.STALE_SCAN)
+                if kind is Scan
+                else (Reason.BAD_DEPTH, Reason.STALE_DEPTH)
+            )
+            obstacles = Obstacles(self._reach_m)
+            self._sensors[kind, name] = _Sensor(*reasons, obstacles, LidarReader(self._config), Freshness())
+        return self._sensors[kind, name]
+
+    def _sweep(self, reading: Scan | DepthImage, sensor: _Sensor) -> Sweep | None:
+        if isinstance(reading, Scan):
+            return sensor.lidar.read(reading)
+        return read_depth(reading, Camera.of(reading, self._config.camera), self._config)

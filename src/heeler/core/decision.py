@@ -1,0 +1,85 @@
+"""What a tick decides, and why."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from heeler.core.boxes import Box
+
+
+class _Word(str, Enum):
+    def __str__(self) -> str:
+        return self.value
+
+
+class Mode(_Word):
+    IDLE = "idle"
+    FOLLOW = "follow"
+
+
+class TargetState(_Word):
+    NONE = "none"  # Nobody has been chosen.
+    TRACKING = "tracking"
+    HIDDEN = "hidden"
+    LOST = "lost"
+
+
+class Reason(_Word):
+    """Each compares equal to its code, and has an `explanation` for people."""
+
+    explanation: str
+
+    def __new__(cls, code: str, explanation: str = "") -> "Reason":
+        reason = str.__new__(cls, code)
+        reason._value_, reason.explanation = code, explanation
+        return reason
+
+    NOT_STARTED = "not_started", "Standing still until told to start."
+    FOLLOWING = "following", "Following the target."
+    WAITING_FOR_TARGET = "waiting_for_target", "The person to follow has not been seen yet."
+    NO_TARGET = "no_target", "Nobody was at the chosen place. Choose again."
+    TARGET_HIDDEN = "target_hidden", "The target is hidden; heading for where they should be."
+    TARGET_LOST = "target_lost", "The target is lost; waiting for the same person."
+    LOOKING_AROUND = "looking_around", "Turning to see the floor that it has to cross."
+    BAD_TIME = "bad_time", "The observation's time is not finite, or it ran backwards."
+    NO_ODOMETRY = "no_odometry", "There is no odometry, so it tracks but does not drive."
+    BAD_ODOMETRY = "bad_odometry", "Odometry is not finite, or is far beyond what a base can do."
+    STALE_ODOMETRY = "stale_odometry", "Odometry is too old, or stamped by another clock."
+    NO_RANGE_SENSOR = "no_range_sensor", "There is no lidar or depth camera to see obstacles with."
+    NO_DEPTH_MOUNT = "no_depth_mount", "The depth camera's height is unknown. Give its mount."
+    BAD_SCAN = "bad_scan", "A scan holds no usable range."
+    STALE_SCAN = "stale_scan", "A lidar's data is too old, or stamped by another clock."
+    BAD_DEPTH = "bad_depth", "A depth picture shows nothing usable."
+    STALE_DEPTH = "stale_depth", "A depth camera's data is too old, or stamped by another clock."
+    BAD_COMMAND = "bad_command", "The controller's command is not finite."
+    BUMPER = "bumper", "The bumper is pressed."
+    CLIFF = "cliff", "A cliff sensor sees no floor."
+    OBSTACLE = "obstacle", "Slowing or stopped for an obstacle."
+    DROP_OFF = "drop_off", "Slowing or stopped for a drop in the floor."
+    UNSEEN_SPACE = "unseen_space", "No sensor has covered the space that it would drive into."
+    SLOW_SENSOR = "slow_sensor", "Driving slowly, because a sensor reports seldom."
+    REVERSE_LIMIT = "reverse_limit", "It has backed up as far as it may."
+
+
+@dataclass(frozen=True)
+class Person:
+    """Someone being tracked. Position and velocity over the floor are along the robot's axes."""
+
+    track_id: int
+    x_m: float
+    y_m: float
+    x_mps: float
+    y_mps: float
+    unseen_s: float
+    label: str | None = None
+    box: Box | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    linear_mps: float
+    angular_radps: float
+    mode: Mode
+    reason: Reason
+    target_state: TargetState = TargetState.NONE
+    target: Person | None = None  # While tracked or hidden.
+    people: tuple[Person, ...] = ()  # The target too.

@@ -1,0 +1,95 @@
+"""Occupancy grids, and rays cast through them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numba import njit
+
+from heeler.core.arrays import Flags, Floats, Ints
+from heeler.core.kinematics import Pose
+
+FREE, OCCUPIED, UNKNOWN = 0, 100, -1  # As in ROS.
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`cells[row, column]`: columns run along the x of `origin`, rows along its y."""
+
+    cells: Ints
+    cell_m: float
+    origin: Pose = Pose()  # noqa: RUF009
+
+    @cached_property
+    def blocked(self) -> Flags:
+        return np.ascontiguousarray(self.cells != FREE)
+
+    @cached_property
+    def clearance_m(self) -> Floats:
+        """From each cell's centre to the nearest cell that is not free, or to the grid's edge."""
+        free = np.pad(~self.blocked, 1).astype(np.uint8)
+        cells = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+        return np.maximum(cells.astype(np.float64) - 0.5, 0) * self.cell_m
+
+    def to_cells(self, points_m: Floats) -> Floats:
+        """Column and row, with fractions."""
+        return self.origin.to_local(points_m) / self.cell_m
+
+    def centres_m(self, rows: Ints, columns: Ints) -> Floats:
+        return self.origin.to_parent((np.column_stack([columns, rows]) + 0.5) * self.cell_m)
+
+    def clearance_at_m(self, points_m: Floats) -> Floats:
+        columns, rows = np.floor(self.to_cells(points_m)).astype(int).T
+        height, width = self.cells.shape
+        return self.clearance_m[
+            np.minimum(np.maximum(rows, 0), height - 1), np.minimum(np.maximum(columns, 0), width - 1)
+        ]
+
+    def cast(self, start_m: Floats, bearings_rad: Floats, most_m: float) -> Floats:
+        """How far each ray runs before a cell that is not free; infinite beyond `most_m`."""
+        column, row = self.to_cells(start_m)
+        local_rad = bearings_rad - self.origin.yaw_rad
+        return _cast(self.blocked, column, row, local_rad, most_m / self.cell_m) * self.cell_m
+
+
+@njit(cache=True, error_model="numpy")
+def _cast(blocked: Flags, x: float, y: float, bearings_rad: Floats, most: float) -> Floats:
+    """Walks each ray from one cell border to the next (Amanatides and Woo). Lengths are in cells."""
+    lengths = np.full(len(bearings_rad), np.inf)
+    for ray in range(len(bearings_rad)):
+        cos, sin = math.cos(bearings_rad[ray]), math.sin(bearings_rad[ray])
+        column, row, length = math.floor(x), math.floor(y), 0.0
+        per_column, per_row = 1 / max(abs(cos), 1e-12), 1 / max(abs(sin), 1e-12)
+        next_column = (column + 1 - x if cos > 0 else x - column) * per_column
+        next_row = (row + 1 - y if sin > 0 else y - row) * per_row
+        while length <= most:
+            if not (0 <= row < blocked.shape[0] and 0 <= column < blocked.shape[1]) or blocked[row, column]:
+                lengths[ray] = length
+                break
+            if next_column < next_row:
+                length, next_column, column = (
+                    next_column,
+                    next_column + per_column,
+                    column + (1 if cos > 0 else -1),
+                )
+            else:
+                length, next_row, row = next_row, next_row + per_row, row + (1 if sin > 0 else -1)
+    return lengths
+
+
+@njit(cache=True)
+def cast_at_circles(centres_m: Floats, radius_m: float, bearings_rad: Floats) -> Floats:
+    """How far each ray from the origin runs before it enters a circle."""
+    lengths_m = np.full(len(bearings_rad), np.inf)
+    for ray in range(len(bearings_rad)):
+        cos, sin = math.cos(bearings_rad[ray]), math.sin(bearings_rad[ray])
+        for circle in range(len(centres_m)):
+            across_m = centres_m[circle, 1] * cos - centres_m[circle, 0] * sin
+            if abs(across_m) < radius_m:
+                along_m = centres_m[circle, 0] * cos + centres_m[circle, 1] * sin
+                entry_m = along_m - math.sqrt(radius_m**2 - across_m**2)
+                if 0 < entry_m < lengths_m[ray]:
+                    lengths_m[ray] = entry_m
+    return lengths_m

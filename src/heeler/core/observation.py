@@ -1,0 +1,168 @@
+"""What the sensors say at one tick. SI units and ROS axes: x forward, y left, z up."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from heeler.core.arrays import Floats, Pixels
+from heeler.core.boxes import Box
+from heeler.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A sensor's pose on the robot, from the floor under the axle. It looks along its own x."""
+
+    x_m: float = 0.0
+    y_m: float = 0.0
+    z_m: float = 0.0
+    roll_rad: float = 0.0
+    pitch_rad: float = 0.0  # Positive looks down.
+    yaw_rad: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not all(map(math.isfinite, astuple(self))):
+            raise InputError(f"A mount must be finite, got {self}.")
+
+    @cached_property
+    def position_m(self) -> Floats:
+        return np.array([self.x_m, self.y_m, self.z_m], dtype=float)
+
+    @cached_property
+    def rotation(self) -> Floats:
+        return Rotation.from_euler("xyz", [self.roll_rad, self.pitch_rad, self.yaw_rad]).as_matrix()
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A pinhole camera, for the picture's own size."""
+
+    fx_px: float
+    fy_px: float
+    cx_px: float
+    cy_px: float
+
+    def __post_init__(self) -> None:
+        if not (all(map(math.isfinite, astuple(self))) and self.fx_px > 0 and self.fy_px > 0):
+            raise InputError(f"Intrinsics must be finite, with focal lengths above 0, got {self}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    stamp_s: float | None = None  # When it was measured; the observation's time unless given.
+    sensor: str = ""  # Tells several sensors of one kind apart.
+    mount: Mount | None = None
+
+    def measured_s(self, observed_s: float) -> float:
+        return observed_s if self.stamp_s is None else self.stamp_s
+
+
+@dataclass(frozen=True)
+class Odometry(Reading):
+    x_m: float = 0.0
+    y_m: float = 0.0
+    yaw_rad: float = 0.0
+    linear_mps: float = 0.0
+    angular_radps: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scan(Reading):
+    """As in ROS: +inf is no return, -inf is too close to measure, and NaN is an error."""
+
+    ranges_m: Floats | Sequence[float]
+    angle_min_rad: float
+    angle_step_rad: float
+    range_max_m: float
+    range_min_m: float = 0.0
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.ranges_m) != 1:
+            raise InputError(f"A scan needs one row of ranges, got shape {np.shape(self.ranges_m)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class ColourImage(Reading):
+    """`pixels` are uint8: (height, width, 3) in OpenCV's BGR order, or (height, width) of grey."""
+
+    pixels: Pixels
+    intrinsics: Intrinsics | None = None
+
+    def __post_init__(self) -> None:
+        require_picture(self.pixels)
+
+
+@dataclass(frozen=True, eq=False)
+class DepthImage(Reading):
+    """`pixels` (height, width) are along the optical axis: float metres or uint16 millimetres, 0 unknown."""
+
+    pixels: Pixels
+    intrinsics: Intrinsics | None = None
+
+    def __post_init__(self) -> None:
+        kind = getattr(self.pixels, "dtype", np.dtype(object))
+        if np.ndim(self.pixels) != 2 or not (kind.kind == "f" or (kind.kind, kind.itemsize) == ("u", 2)):
+            raise InputError(
+                f"Depth must be 2D, in float metres or uint16 millimetres; got {np.shape(self.pixels)} of {kind}."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting(Reading):
+    """A person's position, in the robot's frame or in that of `mount`. A label is taken as true."""
+
+    x_m: float
+    y_m: float
+    label: str | None = None
+    covariance_m2: Floats | None = None  # (2, 2)
+    box: Box | None = None
+
+    def __post_init__(self) -> None:
+        if self.covariance_m2 is not None and np.shape(self.covariance_m2) != (2, 2):
+            raise InputError(f"A sighting's covariance is 2 x 2, got shape {np.shape(self.covariance_m2)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """Any field but the time may be missing. Give a list where the robot has several of a kind."""
+
+    time_s: float
+    odometry: Odometry | None = None
+    scan: Scan | Sequence[Scan] | None = None
+    sightings: Sequence[Sighting] | None = None  # [] if nobody was seen, None if nobody looked.
+    colour: ColourImage | Sequence[ColourImage] | None = None
+    depth: DepthImage | Sequence[DepthImage] | None = None
+    bumper: bool | None = None
+    cliff: bool | None = None
+
+    @property
+    def scans(self) -> Sequence[Scan]:
+        return _each(self.scan)
+
+    @property
+    def colours(self) -> Sequence[ColourImage]:
+        return _each(self.colour)
+
+    @property
+    def depths(self) -> Sequence[DepthImage]:
+        return _each(self.depth)
+
+
+ReadingT = TypeVar("ReadingT", bound=Reading)
+
+
+def _each(readings: ReadingT | Sequence[ReadingT] | None) -> Sequence[ReadingT]:
+    if readings is None:
+        return ()
+    return readings if isinstance(readings, Sequence) else (readings,)
+
+
+def require_picture(pixels: Pixels) -> None:
+    shape, kind = np.shape(pixels), getattr(pixels, "dtype", type(pixels).__name__)
+    if kind != np.uint8 or len(shape) < 2 or shape[2:] not in ((), (3,)):
+        raise InputError(f"A picture needs a uint8 array of BGR or grey pixels, got {shape} of {kind}.")

@@ -1,0 +1,74 @@
+"""The pixels of ROS image messages."""
+
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+
+from heeler.core.arrays import Pixels
+from heeler.core.errors import InputError
+
+# Encoding: type of a value, values in a pixel, and OpenCV's conversion to BGR.
+COLOUR_ENCODINGS: dict[str, tuple[str, int, int | None]] = {
+    "bgr8": ("u1", 3, None),
+    "8UC3": ("u1", 3, None),
+    "rgb8": ("u1", 3, cv2.COLOR_RGB2BGR),
+    "bgra8": ("u1", 4, cv2.COLOR_BGRA2BGR),
+    "rgba8": ("u1", 4, cv2.COLOR_RGBA2BGR),
+    "mono8": ("u1", 1, cv2.COLOR_GRAY2BGR),
+    "8UC1": ("u1", 1, cv2.COLOR_GRAY2BGR),
+    "yuv422": ("u1", 2, cv2.COLOR_YUV2BGR_UYVY),
+    "uyvy": ("u1", 2, cv2.COLOR_YUV2BGR_UYVY),
+    "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2BGR_YUY2),
+    "yuyv": ("u1", 2, cv2.COLOR_YUV2BGR_YUY2),
+    "bayer_rggb8": ("u1", 1, cv2.COLOR_BayerRGGB2BGR),
+    "bayer_bggr8": ("u1", 1, cv2.COLOR_BayerBGGR2BGR),
+    "bayer_gbrg8": ("u1", 1, cv2.COLOR_BayerGBRG2BGR),
+    "bayer_grbg8": ("u1", 1, cv2.COLOR_BayerGRBG2BGR),
+}
+DEPTH_ENCODINGS = {"16UC1": ("u2", 1, None), "mono16": ("u2", 1, None), "32FC1": ("f4", 1, None)}
+DEPTH_HEADER = struct.Struct("<iff")  # Of compressedDepth: format, A and B.
+
+
+def is_depth(message: Any) -> bool:
+    encoding = message.format.split(";")[0].strip() if hasattr(message, "format") else message.encoding
+    return encoding in DEPTH_ENCODINGS
+
+
+def decode(message: Any) -> Pixels:
+    """BGR for colour; uint16 millimetres or float metres for depth."""
+    data = np.frombuffer(message.data, np.uint8)
+    return _decompress(message, data) if hasattr(message, "format") else _unpack(message, data)
+
+
+def _unpack(message: Any, data: Pixels) -> Pixels:
+    if not (layout := (COLOUR_ENCODINGS | DEPTH_ENCODINGS).get(message.encoding)):
+        raise InputError(f"the image encoding {message.encoding!r} is not supported")
+    kind, channels, conversion = layout
+    stored = np.dtype((">" if message.is_bigendian else "<") + kind)
+    row_bytes = message.width * channels * stored.itemsize
+    if not (0 < row_bytes <= message.step and 0 < message.step * message.height <= len(data)):
+        raise InputError(
+            f"{len(data)} bytes do not hold a {message.width} x {message.height} {message.encoding} image"
+        )
+    rows = data[: message.step * message.height].reshape(message.height, message.step)[:, :row_bytes]
+    pixels = np.ascontiguousarray(rows).view(stored).astype(kind, copy=False)
+    pixels = pixels.reshape(message.height, message.width, channels) if channels > 1 else pixels
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def _decompress(message: Any, data: Pixels) -> Pixels:
+    has_header = "compressedDepth" in message.format
+    payload = data[DEPTH_HEADER.size :] if has_header else data
+    pixels = (
+        cv2.imdecode(payload, cv2.IMREAD_ANYDEPTH if is_depth(message) else cv2.IMREAD_COLOR)
+        if len(payload)
+        else None
+    )
+    if pixels is None:
+        raise InputError(f"an image in the format {message.format!r} cannot be decoded")
+    if has_header and message.format.startswith("32FC1"):
+        _, a, b = DEPTH_HEADER.unpack(data[: DEPTH_HEADER.size].tobytes())
+        return np.where(pixels > 0, a / (pixels.astype(np.float32) - b), np.nan)
+    return pixels

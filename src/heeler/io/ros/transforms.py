@@ -1,0 +1,73 @@
+"""The tree of coordinate frames, from the newest transform of each."""
+
+import warnings
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from heeler.core.arrays import Floats
+from heeler.core.observation import Mount
+
+BASE_FRAMES = ("base_footprint", "base_link")
+# An optical frame has z forward, x right and y down.
+OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
+
+
+def frame_name(name: str) -> str:
+    return name.lstrip("/")  # As tf2 does with the old form.
+
+
+class Transforms:
+    def __init__(self) -> None:
+        self._links: dict[str, tuple[str, Any]] = {}
+
+    def add(self, message: Any) -> None:
+        for link in message.transforms:
+            self._links[frame_name(link.child_frame_id)] = frame_name(link.header.frame_id), link.transform
+
+    def mount(self, frame: str, *, optical: bool, base: str | None = None) -> Mount | None:
+        """Where a sensor's frame is on the robot, if the tree says."""
+        known = [name for child, (parent, _) in self._links.items() for name in (child, parent)]
+        bases = [name for usual in BASE_FRAMES for name in known if name.split("/")[-1] == usual]
+        root, root_from_sensor = self._climb(frame_name(frame))
+        for name in [*bases[:1], *([base] if base else [])]:
+            base_root, root_from_base = self._climb(name)
+            if base_root == root:
+                matrix = np.linalg.solve(root_from_base, root_from_sensor)
+                return (
+                    _to_mount(tuple(matrix[:3].round(6).ravel()), optical)
+                    if np.isfinite(matrix).all()
+                    else None
+                )
+        return None
+
+    def _climb(self, frame: str) -> tuple[str, Floats]:
+        matrix, visited = np.eye(4), set()
+        while frame in self._links and frame not in visited:
+            visited.add(frame)
+            frame, transform = self._links[frame]
+            q, t = transform.rotation, transform.translation
+            matrix = _to_matrix((q.x, q.y, q.z, q.w), (t.x, t.y, t.z)) @ matrix
+        return frame, matrix
+
+
+@lru_cache(maxsize=64)
+def _to_matrix(quaternion: tuple[float, ...], translation_m: tuple[float, ...]) -> Floats:
+    matrix = np.eye(4)
+    matrix[:3, :3] = (
+        Rotation.from_quat(quaternion).as_matrix() if 0.5 < np.linalg.norm(quaternion) < 2 else np.nan
+    )
+    matrix[:3, 3] = translation_m
+    return matrix
+
+
+@lru_cache(maxsize=64)
+def _to_mount(rows: tuple[float, ...], optical: bool) -> Mount:
+    matrix = np.reshape(rows, (3, 4))
+    # Simulators often stamp pictures with the camera's body frame, in which z points up.
+    rotation = matrix[:, :3] @ OPTICAL_FROM_BODY if optical and matrix[2, 2] < 0.9 else matrix[:, :3]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Looking straight down is gimbal lock, yet the angles are right.
+        return Mount(*matrix[:, 3].tolist(), *Rotation.from_matrix(rotation).as_euler("xyz").tolist())

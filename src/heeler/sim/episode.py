@@ -1,0 +1,46 @@
+"""A companion driving in a simulation, from the start to the end of time or the first contact."""
+
+from dataclasses import dataclass
+
+from heeler.companion import Companion
+from heeler.core.arrays import Floats
+from heeler.core.decision import Decision
+from heeler.core.footprint import Footprint
+from heeler.core.kinematics import Pose, Twist
+from heeler.core.observation import Observation
+from heeler.sim.sensors import TARGET_LABEL
+from heeler.sim.simulation import Scene, Simulation
+
+
+@dataclass(frozen=True)
+class Moment:
+    pose: Pose  # The truth, in the map's frame, as is the next.
+    people_m: Floats
+    observation: Observation
+    decision: Decision
+
+
+@dataclass(frozen=True)
+class Episode:
+    scene: Scene
+    body: Footprint
+    gap_m: float
+    moments: list[Moment]
+    contact: str | None
+
+
+def run_episode(scene: Scene, companion: Companion, seed: int) -> Episode:
+    simulation = Simulation(scene, companion.config.robot, seed)
+    if scene.camera.knows_target:
+        companion.follow(TARGET_LABEL)
+    else:
+        x_m, y_m = scene.start.to_local(scene.routes_m[0][0])
+        companion.follow(position_m=(x_m, y_m))
+    moments, contact = [], None
+    while simulation.time_s < scene.duration_s and not contact:
+        observation = simulation.observe()
+        decision = companion.step(observation)
+        moments.append(Moment(simulation.base.pose, simulation.walkers.positions_m, observation, decision))
+        simulation.drive(Twist(decision.linear_mps, decision.angular_radps))
+        contact = simulation.contact()
+    return Episode(scene, simulation.body, companion.config.follow.gap_m, moments, contact)

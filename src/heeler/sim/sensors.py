@@ -1,0 +1,73 @@
+"""A lidar at shin height, and a camera that reports sightings as a detector would."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from heeler.core.arrays import Floats
+from heeler.core.grid import Grid, cast_at_circles
+from heeler.core.kinematics import Pose
+from heeler.core.observation import Scan, Sighting
+from heeler.sim.walkers import BODY_RADIUS_M, LEG_RADIUS_M
+
+TARGET_LABEL = "target"
+
+
+@dataclass(frozen=True)
+class Lidar:
+    beams: int = 360
+    field_of_view_rad: float = math.tau
+    range_m: float = 8.0
+    noise_m: float = 0.01
+
+    @cached_property
+    def bearings_rad(self) -> Floats:
+        return np.linspace(-0.5, 0.5, self.beams, endpoint=False) * self.field_of_view_rad
+
+    def scan(self, pose: Pose, grid: Grid, legs_m: Floats, rng: np.random.Generator) -> Scan:
+        to_walls_m = grid.cast(pose.position_m, self.bearings_rad + pose.yaw_rad, self.range_m)
+        ranges_m = np.minimum(
+            to_walls_m, cast_at_circles(pose.to_local(legs_m), LEG_RADIUS_M, self.bearings_rad)
+        )
+        ranges_m += rng.normal(0, self.noise_m, self.beams)
+        ranges_m[ranges_m >= self.range_m] = np.inf
+        return Scan(ranges_m, self.bearings_rad[0], self.field_of_view_rad / self.beams, self.range_m)
+
+
+@dataclass(frozen=True)
+class SightingCamera:
+    field_of_view_rad: float = math.radians(90)
+    range_m: float = 7.0
+    noise_m: float = 0.03
+    noise_per_m: float = 0.01
+    miss_share: float = 0.05
+    false_alarms_per_frame: float = 0.02
+    knows_target: bool = True  # Whether it labels the target, as recognition by sight does.
+
+    def look(self, pose: Pose, grid: Grid, people_m: Floats, rng: np.random.Generator) -> list[Sighting]:
+        local_m = pose.to_local(people_m)
+        ranges_m, bearings_rad = np.hypot(*local_m.T), np.arctan2(local_m[:, 1], local_m[:, 0])
+        ahead = np.flatnonzero(
+            (np.abs(bearings_rad) <= self.field_of_view_rad / 2) & (ranges_m <= self.range_m)
+        )
+        to_walls_m = grid.cast(pose.position_m, bearings_rad[ahead] + pose.yaw_rad, self.range_m)
+        to_bodies_m = cast_at_circles(local_m, BODY_RADIUS_M, bearings_rad[ahead])
+        unhidden = np.minimum(to_walls_m, to_bodies_m) >= ranges_m[ahead] - BODY_RADIUS_M - 1e-6
+        seen = ahead[unhidden & (rng.random(len(ahead)) >= self.miss_share)]
+        spreads_m = self.noise_m + self.noise_per_m * ranges_m[seen, None]
+        places_m = local_m[seen] + spreads_m * rng.standard_normal((len(seen), 2))
+        sightings = [
+            Sighting(x_m, y_m, TARGET_LABEL if person == 0 and self.knows_target else None)
+            for person, (x_m, y_m) in zip(seen, places_m.tolist(), strict=True)
+        ]
+        for _ in range(rng.poisson(self.false_alarms_per_frame)):
+            range_m, bearing_rad = (
+                rng.uniform(0.5, self.range_m),
+                rng.uniform(-0.5, 0.5) * self.field_of_view_rad,
+            )
+            sightings.append(Sighting(range_m * math.cos(bearing_rad), range_m * math.sin(bearing_rad)))
+        return sorted(
+            sightings, key=lambda sighting: sighting.y_m
+        )  # The order must not give the target away.

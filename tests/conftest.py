@@ -1,0 +1,57 @@
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+DATA = Path(os.environ.get("HEELER_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def absent(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings, which is not part of the project."""
+    if not DATA.is_dir():
+        absent(f"the real data is not in {DATA}; set HEELER_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def train_extra():
+    if not importlib.util.find_spec("timm"):
+        absent("needs the train extra")
+
+
+@pytest.fixture
+def heeler(tmp_path):
+    """Runs the command as a user would, in a scratch folder."""
+
+    def run(*arguments):
+        command = [Path(sys.executable).parent / "heeler", *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    return run
+
+
+@pytest.fixture
+def refusal(heeler):
+    """Runs a command that must fail with one line, and returns that line."""
+
+    def run(*arguments):
+        result = heeler(*arguments)
+        assert result.returncode != 0
+        assert "Traceback" not in result.stderr
+        [line] = [line for line in result.stderr.splitlines() if line.startswith("heeler: ")]
+        assert result.stderr.endswith(line + "\n")
+        return line
+
+    return run

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from heeler.control.controller import Controller
+from heeler.control.deep_mpc.controller import DeepMpc
 from heeler.control.pid import Pid
 from heeler.core.config import Config
 
-CONTROLLERS: dict[str, Callable[[Config], Controller]] = {"pid": Pid}
+CONTROLLERS: dict[str, Callable[[Config], Controller]] = {"pid": Pid, "deep-mpc": DeepMpc}

@@ -1,9 +1,15 @@
 """Reading and writing users' files without losing what was there."""
 
 import os
-from collections.abc import Iterator
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from heeler.core.errors import InputError
 
@@ -44,3 +50,33 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_arrays(path: Path, kind: str, version: int, arrays: Mapping[str, Any]) -> None:
+    """Write named arrays as NumPy's .npz, marked with what they are and the version of their format."""
+    marked: dict[str, Any] = {"kind": kind, "format": version, **arrays}
+    try:
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, **marked)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def read_arrays(path: Path, kind: str, newest_version: int) -> dict[str, Any]:
+    """What `write_arrays` wrote. Nothing is unpickled, and the archive's checksums show damage."""
+    try:
+        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+            arrays = {
+                name.removesuffix(".npy"): np.lib.format.read_array(BytesIO(archive.read(name)))
+                for name in archive.namelist()
+            }
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from error
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, MemoryError) as error:
+        raise InputError(f"Cannot read {path}: it is damaged, or is not a {kind}.") from error
+    version = str(arrays.get("format"))
+    if str(arrays.get("kind")) != kind or not version.isdecimal():
+        raise InputError(f"Cannot read {path}: it is not a {kind}.")
+    if int(version) > newest_version:
+        raise InputError(f"Cannot read {path}: its format, {version}, needs a newer Heeler.")
+    return arrays

@@ -1,0 +1,1 @@
+"""Deep-MPC: model predictive control through a network that is learned while the robot follows."""

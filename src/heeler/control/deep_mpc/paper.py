@@ -1,0 +1,118 @@
+"""Gui and Luximon's Algorithm 1 as printed: the state is the target's position and nothing else."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from numba import njit
+
+from heeler.control.controller import Situation
+from heeler.control.deep_mpc.actions import Steering, proportional
+from heeler.control.deep_mpc.method import Method, Tuning
+from heeler.control.deep_mpc.network import Network, backward, forward
+from heeler.control.deep_mpc.trail import Mark, Trail, mean_sent
+from heeler.control.deep_mpc.training import Batch
+from heeler.core.arrays import Floats
+from heeler.core.config import Config
+from heeler.core.kinematics import Pose
+
+LONGEST_INTERVAL_S = 1.5  # Between two sightings that still make an example.
+
+
+class PaperMethod(Method):
+    INPUTS, OUTPUTS = 5, 2
+    DEFAULTS = Tuning((256, 1024, 512, 128), 5, 0.75, 5, 300_000_000, 0.12)
+
+    def __init__(self, config: Config, trail: Trail) -> None:
+        super().__init__(config, trail)
+        self._state_m: Floats = np.zeros(2)
+        self._stepped: Mark | None = None  # Where `_state_m` was last brought up to date.
+        self._sighted: Mark | None = None
+        self._pair: tuple[Mark, Mark] | None = None
+
+    def watch(self, situation: Situation, ends_step: bool, may_learn: bool) -> None:
+        now, self._pair = self._trail.now, None
+        if not may_learn or len(self._trail.marks) == 1:
+            self._sighted = None
+        if self._stepped is None or situation.step_s == 0 or now.seen_s > self._stepped.seen_s + 1e-6:
+            self._state_m, self._stepped = now.target_m, now
+        elif ends_step:
+            self._state_m, self._stepped = self._carry(self._state_m, [self._stepped, now]), now
+        if ends_step and now.seen_s > self._trail.marks[-2].seen_s + 1e-6:
+            if self._sighted and now.time_s - self._sighted.time_s <= LONGEST_INTERVAL_S:
+                self._pair = self._sighted, now
+            self._sighted = now
+
+    def miss_m(self) -> float | None:
+        marks = list(self._trail.marks)
+        return math.dist(self._carry(marks[0].target_m, marks), marks[-1].target_m) if self._pair else None
+
+    def learn(self) -> None:
+        if self._pair:
+            before, after = self._pair
+            inputs = np.array([*before.target_m, *mean_sent(before, after), after.time_s - before.time_s])
+            self._remember(inputs, after.target_m - before.target_m)
+
+    def plan(self, steering: Steering) -> Floats:
+        _, horizon, step_size, gradient_steps, *_ = self.tuning
+        step_s = self._trail.step_s
+        return plan(self.network, self._state_m, step_s, steering, horizon, step_size, gradient_steps)
+
+    def anticipate(self, ahead_s: float) -> Floats:
+        """This model cannot tell the robot's motion from the target's, so the robot is taken to go on."""
+        now, state_m = self._trail.now, self._state_m
+        steps = math.ceil(ahead_s / self._trail.step_s)
+        for _ in range(steps):
+            state_m = self._next(state_m, now.past[0], ahead_s / steps)
+        return Pose().moved(now.velocity, ahead_s).to_parent(state_m)
+
+    def _carry(self, state_m: Floats, marks: list[Mark]) -> Floats:
+        for before, after in pairwise(marks):
+            state_m = self._next(state_m, mean_sent(before, after), after.time_s - before.time_s)
+        return state_m
+
+    def _next(self, state_m: Floats, action: Floats, step_s: float) -> Floats:
+        return transition(
+            self.network, state_m, action, step_s, np.empty(self.network.sizes.sum(), np.float32)
+        )
+
+    def _draw(self) -> Batch:
+        count = min(self._settings.batch_size, len(self.buffer))
+        return self.buffer.split(self._rng.choice(self.buffer.rows, count, replace=False))
+
+
+@njit(cache=True)
+def transition(network: Network, state_m: Floats, action: Floats, step_s: float, units: Floats) -> Floats:
+    """Eq. 6."""
+    units[0], units[1], units[2], units[3], units[4] = state_m[0], state_m[1], action[0], action[1], step_s
+    return state_m + forward(network, units)
+
+
+@njit(cache=True)
+def plan(
+    network: Network,
+    start_m: Floats,
+    step_s: float,
+    steering: Steering,
+    horizon: int,
+    step_size: float,
+    gradient_steps: int,
+) -> Floats:
+    """The P controller's actions, improved by gradient steps (Eq. 2) on the cost of Eq. 3."""
+    actions, states_m = np.empty((horizon, 2)), np.empty((horizon + 1, 2))
+    units = np.empty((horizon, network.sizes.sum()), np.float32)
+    lowest, highest = np.array(steering.lowest), np.array(steering.highest)
+    states_m[0], goal_m = start_m, np.array([steering.gap_m, 0.0])
+    for step in range(gradient_steps):
+        for i in range(horizon):
+            if step == 0:
+                coarse = np.array(proportional(steering, states_m[i, 0], states_m[i, 1]))
+                actions[i] = np.minimum(np.maximum(coarse, lowest), highest)
+            states_m[i + 1] = transition(network, states_m[i], actions[i], step_s, units[i])
+        by_state = np.zeros(2)
+        for i in range(horizon - 1, -1, -1):
+            by_state += 2 * (states_m[i + 1] - goal_m)
+            by_input = backward(network, units[i], by_state)
+            by_state += by_input[:2]
+            actions[i] = np.minimum(np.maximum(actions[i] - step_size * by_input[2:4], lowest), highest)
+    return actions

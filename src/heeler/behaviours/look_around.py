@@ -1,12 +1,12 @@
-"""Turns left and right on the spot when space that no sensor has covered holds the robot.
+"""Turns left and right on the spot when a place that no sensor has in view holds the robot.
 
 A camera's view is narrower than the robot close by, so one without a lidar must look before it starts.
+It must also look again where someone stood who has since stepped out of view.
 """
 
 import math
 
 from heeler.control.guard.guard import Verdict
-from heeler.core.decision import Reason
 from heeler.core.kinematics import Pose, Twist, wrap
 
 SWING_RAD = 0.9
@@ -23,7 +23,7 @@ class LookAround:
 
     def turn(self, time_s: float, pose: Pose, last: Verdict) -> Twist | None:
         """The command while it looks, and None otherwise."""
-        is_held = last.reason is Reason.UNSEEN_SPACE and abs(last.command.linear_mps) < 0.05
+        is_held = last.needs_look and abs(last.command.linear_mps) < 0.05
         self._free_s = min(self._free_s, time_s) if is_held else time_s
         if time_s - self._free_s >= HELD_FOR_S and abs(time_s - self._began_s) > AGAIN_AFTER_S:
             self._began_s = time_s

@@ -8,7 +8,7 @@ import numpy as np
 
 from heeler.control.guard.contact import Contact
 from heeler.control.guard.freshness import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, Freshness
-from heeler.control.guard.stopping import StoppingTest, stopping_reach_m
+from heeler.control.guard.stopping import CREEP_MPS, StoppingTest, stopping_reach_m
 from heeler.control.guard.surroundings import Surroundings
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
@@ -18,7 +18,6 @@ from heeler.core.observation import Observation
 from heeler.core.odometry import PoseHistory, is_sound
 
 FIRST_TICK_S = 0.1  # Assumed until two ticks have been seen.
-CREEP_MPS = 0.15
 REVERSE_REST_S = 3.0
 SHARES = np.linspace(1, 0, 9)[:, None]
 
@@ -27,6 +26,7 @@ class Verdict(NamedTuple):
     command: Twist
     reason: Reason | None = None  # Why it is not what was wanted, ordinary limits aside.
     halted: bool = False  # Nothing at all would have been allowed.
+    needs_look: bool = False  # It is held by a place that no sensor has in view.
 
 
 class Guard:
@@ -141,8 +141,8 @@ class Guard:
         most = np.array([robot.max_linear_accel_mps2, robot.max_angular_accel_radps2])
         most *= min(self._step_s, 2 * float(np.median(self._ticks_s)))  # A stalled tick earns no jump.
         reachable = np.clip(wanted, sent - most, sent + most)
-        [shortfall_m], [reason] = test.shortfalls_m(reachable[None])
-        if shortfall_m == 0:
+        _, [hazard] = test.shortfalls_m(reachable[None])
+        if hazard is None:
             return Verdict(_twist(reachable))
 
         hard = np.clip(0.0, sent - most, sent + most)
@@ -152,13 +152,13 @@ class Guard:
         options = np.vstack([np.stack(slower, axis=1).reshape(-1, 2), hard])
         shortfalls_m, _ = test.shortfalls_m(options)
         best_brake_m = shortfalls_m[-2:].min()
-        if best_brake_m >= self._config.guard.margin_m and reason is not Reason.UNSEEN_SPACE:
-            return Verdict(STOP, reason)  # Braking within the limits is too late, so ask for all it has.
+        if best_brake_m >= self._config.guard.margin_m and hazard.reason is not Reason.UNSEEN_SPACE:
+            # Braking within the limits is too late, so ask for all that the base has.
+            return Verdict(STOP, hazard.reason)
         # Noise in the odometry can make even braking fall a hair short. What does no worse is allowed.
         first = 0 if best_brake_m < 0.005 else len(options) - 2
-        return Verdict(
-            _twist(options[first + np.argmax(shortfalls_m[first:] <= best_brake_m + 1e-7)]), reason
-        )
+        command = options[first + np.argmax(shortfalls_m[first:] <= best_brake_m + 1e-7)]
+        return Verdict(_twist(command), hazard.reason, needs_look=hazard.needs_look)
 
     def _count_reversing(self, wanted: Twist, command: Twist) -> None:
         """Driving forward earns reversing back, and so does leaving off for a while."""

@@ -13,7 +13,7 @@ CELL_M = 0.05
 SAME_POINT_M = 0.02
 PAST_BY_M = 0.05  # Rays must end this far past a remembered point to show that it has gone.
 THIN_HOLD_S = 1.0
-X, Y, Z, IS_DROP, HELD_UNTIL_S = range(5)
+X, Y, Z, IS_DROP, HELD_UNTIL_S, IS_ASIDE = range(6)
 
 
 class Obstacles:
@@ -24,7 +24,7 @@ class Obstacles:
 
     def __init__(self, reach_m: float) -> None:
         self._reach_m = reach_m
-        self._rows = np.empty((0, 5))
+        self._rows = np.empty((0, 6))
 
     @property
     def points_m(self) -> Floats:
@@ -34,14 +34,27 @@ class Obstacles:
     def is_drop(self) -> Flags:
         return self._rows[:, IS_DROP] > 0
 
+    @property
+    def is_aside(self) -> Flags:
+        """Which points lay outside the last sweep, where only turning can show if they have gone."""
+        return self._rows[:, IS_ASIDE] > 0
+
     def update(self, sweep: Sweep, pose: Pose, stamp_s: float) -> None:
         held = (self._rows[:, HELD_UNTIL_S] - stamp_s - THIN_HOLD_S / 2) ** 2 < (THIN_HOLD_S / 2) ** 2
-        gone = _seen_through(sweep, pose.to_local(self.points_m), self._rows[:, Z].copy()) & ~held
+        gone, self._rows[:, IS_ASIDE] = _seen_through(
+            sweep, pose.to_local(self.points_m), self._rows[:, Z].copy()
+        )
         held_until_s = np.where(sweep.is_thin, stamp_s + THIN_HOLD_S, -1e18)
         new = np.column_stack(
-            [pose.to_parent(sweep.hits_m[:, :Z]), sweep.hits_m[:, Z], sweep.is_drop, held_until_s]
+            [
+                pose.to_parent(sweep.hits_m[:, :Z]),
+                sweep.hits_m[:, Z],
+                sweep.is_drop,
+                held_until_s,
+                0 * held_until_s,
+            ]
         )
-        rows = np.vstack([new, self._rows[~gone]])
+        rows = np.vstack([new, self._rows[held | ~gone]])
         rows = rows[np.abs(rows[:, :Z] - pose.position_m).max(axis=1) < self._reach_m]
         cells = np.floor(rows[:, :Z] / SAME_POINT_M).astype(np.int64)
         self._rows = rows[np.unique(cells[:, X] * 1_000_003 + cells[:, Y], return_index=True)[1]]
@@ -81,7 +94,7 @@ def _shifted(cells: Flags, columns: float, rows: float) -> Flags:
 
 @njit(cache=True)
 def _flanking_rays(sweep: Sweep, x_m: float, y_m: float) -> tuple[int, int, float, float]:
-    """The rays either side of a point, its range, and how far both are clear (0 if they prove nothing)."""
+    """The rays either side of a point, its range, and how far both are clear (-1 if too far apart)."""
     x_m, y_m = x_m - sweep.origin_m[0], y_m - sweep.origin_m[1]
     range_m, count = math.sqrt(x_m * x_m + y_m * y_m), len(sweep.bearings_rad)
     left = int(np.searchsorted(sweep.bearings_rad, math.atan2(y_m, x_m))) % count
@@ -90,12 +103,13 @@ def _flanking_rays(sweep: Sweep, x_m: float, y_m: float) -> tuple[int, int, floa
     neighbours = apart_rad < min(1.5 * sweep.spacing_rad, 0.2)
     if neighbours or (apart_rad < 0.5 and apart_rad * range_m < WIDEST_BLIND_GAP_M):
         return left, right, range_m, min(sweep.clear_m[left], sweep.clear_m[right])
-    return left, right, range_m, 0.0
+    return left, right, range_m, -1.0
 
 
 @njit(cache=True)
-def _seen_through(sweep: Sweep, points_m: Floats, heights_m: Floats) -> Flags:
-    gone = np.zeros(len(points_m), dtype=np.bool_)
+def _seen_through(sweep: Sweep, points_m: Floats, heights_m: Floats) -> tuple[Flags, Flags]:
+    """Which points the sweep shows to be gone, and which lie where it does not look."""
+    gone, aside = np.zeros(len(points_m), dtype=np.bool_), np.zeros(len(points_m), dtype=np.bool_)
     for i in range(len(points_m)):
         left, right, range_m, clear_m = _flanking_rays(sweep, points_m[i, 0], points_m[i, 1])
         # A low box or a stair edge slips under the camera's view as the robot nears it, yet is still there.
@@ -103,7 +117,8 @@ def _seen_through(sweep: Sweep, points_m: Floats, heights_m: Floats) -> Flags:
         lowest = max(sweep.slopes[left, 0], sweep.slopes[right, 0])
         highest = min(sweep.slopes[left, 1], sweep.slopes[right, 1])
         gone[i] = range_m + PAST_BY_M < clear_m and lowest + 0.05 < slope < highest - 0.05
-    return gone
+        aside[i] = clear_m < 0
+    return gone, aside
 
 
 @njit(cache=True)

@@ -16,6 +16,9 @@ from heeler.core.footprint import Footprint, clearance_m
 from heeler.core.kinematics import Pose, Twist, advance, approach
 
 CHECK_EVERY_M = 0.025
+CREEP_MPS = 0.15
+BERTH_S = 0.2  # Above a creep, it passes things wider by the distance that it covers in this time.
+BERTH_WEIGHT = 0.15  # Too narrow a berth calls for slowing down, not for an emergency stop.
 TIGHTEST_M = 0.015  # Even to get out of a squeeze, it comes no closer than this to anything.
 
 
@@ -51,20 +54,20 @@ class StoppingTest:
         self._braking = Braking(
             robot.max_linear_accel_mps2, robot.max_angular_accel_radps2, latency_s, hold_s
         )
-        self._reasons = [group.reason for group in hazards]
+        self._hazards = hazards
         groups = np.repeat(np.arange(len(hazards)), [len(group.points_m) for group in hazards])
         points_m = pose.to_local(np.vstack([group.points_m for group in hazards]))
         speed_mps = max(robot.max_linear_mps, abs(velocity.linear_mps))
         near = np.hypot(*points_m.T) < stopping_reach_m(robot, speed_mps, latency_s + hold_s) + margin_m + 0.1
         self._points_m, self._groups = points_m[near], groups[near]
 
-        solid = np.array([reason is not Reason.UNSEEN_SPACE for reason in self._reasons])[self._groups]
+        solid = np.array([group.reason is not Reason.UNSEEN_SPACE for group in hazards])[self._groups]
         now_m = self._body.clearances_m(self._points_m)
         self.room_m = float(now_m[solid].min(initial=math.inf))
         # Inside the margin already, it may do whatever brings it no closer. That keeps it from being trapped.
         self._allowed_m = np.minimum(now_m, solid * max(min(margin_m, self.room_m), TIGHTEST_M))
 
-    def shortfalls_m(self, commands: Floats) -> tuple[Floats, list[Reason]]:
+    def shortfalls_m(self, commands: Floats) -> tuple[Floats, list[Hazards | None]]:
         """For commands (n, 2): by how much each would come too close (0 if safe), and to what."""
         depths_m, points = _shortfalls_m(
             np.array(commands, dtype=np.float64, order="C"),
@@ -75,7 +78,7 @@ class StoppingTest:
             self._points_m,
             self._allowed_m,
         )
-        return depths_m, [self._reasons[self._groups[i]] if i >= 0 else Reason.OBSTACLE for i in points]
+        return depths_m, [self._hazards[self._groups[i]] if i >= 0 else None for i in points]
 
 
 @njit(cache=True)
@@ -90,21 +93,23 @@ def _shortfalls_m(
 ) -> tuple[Floats, Ints]:
     depths_m, culprits = np.zeros(len(commands)), np.full(len(commands), -1)
     for c in range(len(commands)):
-        worst_blame_m = 0.0
+        worst_blame_m, command = 0.0, Twist(commands[c, 0], commands[c, 1])
         for prompt in (True, False):
-            for x_m, y_m, yaw_rad in _path(
-                Twist(commands[c, 0], commands[c, 1]), velocity, braking, radius_m, prompt
-            ):
+            for x_m, y_m, yaw_rad, linear_mps in _path(command, velocity, braking, radius_m, prompt):
                 cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
+                berth_m = BERTH_S * max(0.0, abs(linear_mps) - CREEP_MPS)
                 for i in range(len(points_m)):
                     dx_m, dy_m = points_m[i, 0] - x_m, points_m[i, 1] - y_m
                     depth_m = allowed_m[i] - clearance_m(
                         body, dx_m * cos + dy_m * sin, dy_m * cos - dx_m * sin
                     )
+                    is_seen = allowed_m[i] > 0
+                    if is_seen:
+                        depth_m = max(depth_m, BERTH_WEIGHT * (depth_m + berth_m))
                     if depth_m > 1e-7:
                         depths_m[c] = max(depths_m[c], depth_m)
                         # Blame what is seen before the unseen space behind it.
-                        blame_m = depth_m + (1e3 if allowed_m[i] > 0 else 0.0)
+                        blame_m = depth_m + 1e3 * is_seen
                         if blame_m > worst_blame_m:
                             worst_blame_m, culprits[c] = blame_m, i
     return depths_m, culprits
@@ -113,8 +118,8 @@ def _shortfalls_m(
 @njit(cache=True)
 def _path(
     command: Twist, velocity: Twist, braking: Braking, radius_m: float, prompt: bool
-) -> list[tuple[float, float, float]]:
-    """Poses until standstill. A real base lies between the two cases, so both must be clear.
+) -> list[tuple[float, float, float, float]]:
+    """Poses and speeds until standstill. A real base lies between the two cases, so both must be clear.
 
     A prompt base takes the command at once and later brakes along its arc. A sluggish one keeps
     its present velocity through the latency, and brakes each axis as hard as it may.
@@ -138,5 +143,5 @@ def _path(
             next_angular = approach(angular, wanted[1], angular_radps2 * step_s)
             pose = advance(*pose, (linear + next_linear) / 2, (angular + next_angular) / 2, step_s)
             linear, angular = next_linear, next_angular
-            poses.append(pose)
+            poses.append((*pose, linear))
     return poses

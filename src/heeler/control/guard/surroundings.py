@@ -24,6 +24,7 @@ class Hazards(NamedTuple):
 
     reason: Reason
     points_m: Floats
+    needs_look: bool = False  # Whether turning a sensor towards them might clear them.
 
 
 @dataclass
@@ -67,14 +68,14 @@ class Surroundings:
         return max((sensor.freshness.timeout_s for sensor in self._sensors.values()), default=LEAST_TIMEOUT_S)
 
     def hazards(self) -> list[Hazards]:
-        found = [
-            Hazards(Reason.UNSEEN_SPACE, self._coverage.frontier_m() if self._coverage else np.empty((0, 2)))
-        ]
-        for sensor in self._sensors.values():
-            points_m, is_drop = sensor.obstacles.points_m, sensor.obstacles.is_drop
+        frontier_m = self._coverage.frontier_m() if self._coverage else np.empty((0, 2))
+        found = [Hazards(Reason.UNSEEN_SPACE, frontier_m, needs_look=True)]
+        for seen in (sensor.obstacles for sensor in self._sensors.values()):
+            is_drop, is_aside = seen.is_drop, seen.is_aside
             found += [
-                Hazards(Reason.OBSTACLE, points_m[~is_drop]),
-                Hazards(Reason.DROP_OFF, points_m[is_drop]),
+                Hazards(Reason.DROP_OFF, seen.points_m[is_drop]),
+                Hazards(Reason.OBSTACLE, seen.points_m[~is_drop & ~is_aside]),
+                Hazards(Reason.OBSTACLE, seen.points_m[~is_drop & is_aside], needs_look=True),
             ]
         return found
 

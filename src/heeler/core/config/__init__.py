@@ -1,6 +1,6 @@
 """Every setting, declared once with its unit and meaning."""
 
-import difflib
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, Literal
 
@@ -59,7 +59,8 @@ def _explain(error: ErrorDetails) -> str:
             *sections,
             *(f"{key}.{field}" for key, kind in sections.items() for field in kind.model_fields),
         ]
-        nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+        last = str(error["loc"][-1]).lower()  # The right name under the wrong heading is a common slip.
+        nearest = max(known, key=lambda k: SequenceMatcher(None, last, k.split(".")[-1]).ratio())
         return f"there is no setting {name} (the nearest is {nearest})"
     if error["type"] == "value_error":
         return f"{name}: {error['ctx']['error']}"

@@ -60,6 +60,8 @@ def train(
     progress = checkpoint.restore()
     began_s, saved_s = time.monotonic() - progress.elapsed_s, progress.elapsed_s
     for phase in PHASES:
+        if progress.elapsed_s >= phase.until_share * 60 * recipe.minutes:
+            continue
         learner.set_statistics_live(phase.live_statistics)
         for images, truth, ignored in learner.batches(pictures, phase.sides_px, progress.steps):
             if (share_done := progress.elapsed_s / (60 * recipe.minutes)) >= phase.until_share:

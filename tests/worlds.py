@@ -1,0 +1,131 @@
+"""Exact sensors among upright blocks and pits, sharing no code with what they test."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from heeler import (
+    Companion,
+    Config,
+    DepthImage,
+    Intrinsics,
+    Mount,
+    Observation,
+    Odometry,
+    Scan,
+    Sighting,
+    Twist,
+)
+from heeler.core.kinematics import Pose
+from heeler.sim.base import Base, DriveModel
+
+LENS = Intrinsics(114.0, 114.0, 79.5, 59.5)  # 70 degrees across 160 px
+ROUND = {"radius_m": 0.25}
+LONG = {"length_m": 0.7, "width_m": 0.5, "body_ahead_m": 0.2}
+
+
+def block(x0, x1, y0, y1, z0=0.0, z1=2.0):
+    return np.array([[x0, y0, z0], [x1, y1, z1]], dtype=float)
+
+
+def room(half_m):
+    a, b = half_m, half_m + 0.2
+    return [block(a, b, -b, b), block(-b, -a, -b, b), block(-b, b, a, b), block(-b, b, -b, -a)]
+
+
+def cast(origin, rays, blocks):
+    lengths = np.full(len(rays), np.inf)
+    for corners in blocks:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            slabs = (corners[:, None] - origin) / rays
+        enter, leave = slabs.min(axis=0).max(axis=1), slabs.max(axis=0).min(axis=1)
+        lengths = np.where((enter > 0) & (enter <= leave), np.minimum(lengths, enter), lengths)
+    return lengths
+
+
+def turned(rays, yaw):
+    return rays @ np.array([[math.cos(yaw), math.sin(yaw), 0], [-math.sin(yaw), math.cos(yaw), 0], [0, 0, 1]])
+
+
+def open_scan(range_m=np.inf, **more):
+    return Scan(np.full(360, range_m), -math.pi, math.tau / 360, 8.0, **more)
+
+
+class Scripted:
+    """A controller that asks for whatever the test says."""
+
+    def __init__(self, *wanted):
+        self.wanted = Twist(*wanted)
+
+    def command(self, situation):
+        return self.wanted
+
+
+@dataclass
+class Rig:
+    blocks: list = field(default_factory=list)
+    robot: dict = field(default_factory=lambda: ROUND)
+    lidar_rad: float | None = math.tau
+    camera: Mount | None = None
+    floor_ends_m: float = math.inf  # Beyond this x, the floor is one stair lower.
+    controller: object = field(default_factory=Scripted)
+    step_s: float = 0.1
+
+    def __post_init__(self):
+        config = Config(robot=self.robot)
+        self.body, self.time_s = config.robot.footprint, 0.0
+        self.base = Base(Pose(), config.robot, DriveModel(drift=0.0), np.random.default_rng(0))
+        self.companion = Companion(config, controller=self.controller)
+        self.companion.follow("alice")
+        self.least_room_m = math.inf
+
+    def run(self, seconds, *wanted, target_m=(30.0, 0.0), **readings):
+        if wanted:
+            self.controller.wanted = Twist(*wanted)
+        for _ in range(round(seconds / self.step_s)):
+            sighting = Sighting(*self.base.pose.to_local(np.array(target_m)), label="alice")
+            sensed = {"scan": self.scan(), "depth": self.depth(), "sightings": [sighting]} | readings
+            decision = self.companion.step(Observation(self.time_s, self.base.odometry, **sensed))
+            self.base.drive(Twist(decision.linear_mps, decision.angular_radps), self.step_s)
+            self.time_s += self.step_s
+            self.least_room_m = min(self.least_room_m, self.room_m())
+        return decision
+
+    def room_m(self):
+        outline = self.base.pose.to_parent(self.body.edge_m(np.linspace(0, math.tau, 240)))
+        outside = [np.maximum(low[:2] - outline, outline - high[:2]).clip(0) for low, high in self.blocks]
+        return min((np.hypot(*each.T).min() for each in outside), default=math.inf)
+
+    def scan(self):
+        if self.lidar_rad is None:
+            return None
+        x, y, yaw = self.base.pose
+        angles = np.linspace(-0.5, 0.5, 360, endpoint=False) * self.lidar_rad
+        rays = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+        ranges = cast(np.array([x, y, 0.2]), turned(rays, yaw), self.blocks)
+        return Scan(ranges, angles[0], self.lidar_rad / 360, 8.0)
+
+    def depth(self):
+        if self.camera is None:
+            return None
+        rows, columns = np.mgrid[:120, :160].reshape(2, -1)
+        left, up = (LENS.cx_px - columns) / LENS.fx_px, (LENS.cy_px - rows) / LENS.fy_px
+        cos, sin = math.cos(self.camera.pitch_rad), math.sin(self.camera.pitch_rad)
+        rays = turned(np.column_stack([cos + up * sin, left, up * cos - sin]), self.base.pose.yaw_rad)
+        origin = np.append(self.base.pose.to_parent(self.camera.position_m[:2]), self.camera.z_m)
+        floors = [block(-99, min(self.floor_ends_m, 99), -99, 99, -1, 0), block(-99, 99, -99, 99, -1, -0.17)]
+        depths = cast(origin, rays, self.blocks + floors)
+        depths[(depths < 0.3) | (depths > 6)] = 0
+        return DepthImage((1000 * depths).reshape(120, 160).astype(np.uint16), LENS, mount=self.camera)
+
+
+def started(*wanted, **sections):
+    companion = Companion(Config(**sections), controller=Scripted(*wanted))
+    companion.follow("alice")
+    return companion
+
+
+def tick(companion, time_s, **readings):
+    usual = {"odometry": Odometry(), "scan": open_scan(), "sightings": [Sighting(4.0, 0.0, "alice")]}
+    return companion.step(Observation(time_s, **(usual | readings)))

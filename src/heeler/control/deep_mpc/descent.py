@@ -13,7 +13,7 @@ from heeler.control.deep_mpc.rollout import BaseModel, Rollout, distance_cost, r
 from heeler.core.arrays import Floats
 
 NUDGE = 0.05  # Of the first action, to see how the model answers.
-MOST_SWEEPS = 40
+MOST_SWEEPS = 60
 
 
 def plan(

@@ -21,12 +21,13 @@ MEMORY_STEPS = 300  # An example this old counts for 1 / e.
 PRIOR_LAG_S = 0.3
 PRIOR_SPREAD_PER_S = 1.5  # Of the bypass's weights.
 LEAST_NOISE = 0.03  # m/s² or rad/s²
+BLUR = 0.15  # m/s or rad/s
 AT_REST = 0.02  # m/s or rad/s
 
 
 class FastMethod(Method):
     INPUTS, OUTPUTS = 2 + 2 + 2 * PAST_COMMANDS + 1, 4
-    DEFAULTS = Tuning((32, 32), 12, 1.0, 2, 10_000_000, 0.08)
+    DEFAULTS = Tuning((32, 32), 15, 10_000_000, 0.08)
     WEIGHT_DECAY = 0.1
 
     def __init__(self, config: Config, trail: Trail) -> None:
@@ -78,13 +79,13 @@ class FastMethod(Method):
         self._fit_bypass()
 
     def plan(self, steering: Steering) -> Floats:
-        now, step_s, tuning = self._trail.now, self._trail.step_s, self.tuning
+        now, step_s, settings = self._trail.now, self._trail.step_s, self._settings
         path_m = now.pose.to_local(
-            self._gait.path_m(now.time_s + step_s * np.arange(tuning.horizon_steps + 1))
+            self._gait.path_m(now.time_s + step_s * np.arange(self.tuning.horizon_steps + 1))
         )
-        smoothing = self._settings.smoothing_s**2 * np.array([1.0, steering.gap_m**2])
+        smoothing = settings.smoothing_s**2 * np.array([1.0, steering.gap_m**2])
         start = _inputs(now, now.past[0], step_s)
-        return plan(self.model, start, path_m, steering, smoothing, tuning.step_size, tuning.gradient_steps)
+        return plan(self.model, start, path_m, steering, smoothing, settings.step_size, settings.gradient_steps)
 
     def anticipate(self, ahead_s: float) -> Floats:
         now = self._trail.now
@@ -108,7 +109,9 @@ class FastMethod(Method):
         """Recent examples, with what the bypass leaves unexplained."""
         ages = self._rng.exponential(MEMORY_STEPS, self._settings.batch_size).astype(int) % len(self.buffer)
         inputs, outputs = self.buffer.split(self.buffer.rows[-1 - ages])
-        return inputs, (outputs - inputs @ self.model.bypass).astype(np.float32)
+        # Blurred inputs keep the network's slopes gentle: the planner follows slopes, not values.
+        blurred = inputs + self._rng.standard_normal(inputs.shape, np.float32) * BLUR
+        return blurred, (outputs - inputs @ self.model.bypass).astype(np.float32)
 
 
 def _inputs(mark: Mark, action: Floats, step_s: float) -> Floats:

@@ -9,9 +9,9 @@ from heeler.control.controller import Situation
 from heeler.core.arrays import Floats
 
 AHEAD_S = np.array([0.0, 0.3, 0.6, 1.0, 1.5])
-TRENDS_S = np.array([0.15, 0.5, 1.5])  # Each trend is the velocity less its running mean over this long.
+TRENDS_S = np.array([0.15, 0.8, 3.0])  # Each trend is the velocity less its running mean over this long.
 MEMORY_STEPS = 600
-PRIOR_WEIGHT = 0.3  # Of "straight on", in summed squares of trends (m/s).
+PRIOR_WEIGHT = 0.15  # Of "straight on", in summed squares of trends (m/s).
 STANDING_MPS = 0.15
 LONGEST_WALK_S = 1.5  # A hidden target is expected to walk on for this long, then to stand.
 FRESH_S = 0.35

@@ -20,8 +20,6 @@ class Tuning(NamedTuple):
 
     hidden_sizes: tuple[int, ...]
     horizon_steps: int
-    step_size: float
-    gradient_steps: int
     training_ops_per_tick: int
     poor_prediction_m: float
 

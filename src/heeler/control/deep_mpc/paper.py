@@ -21,7 +21,7 @@ LONGEST_INTERVAL_S = 1.5  # Between two sightings that still make an example.
 
 class PaperMethod(Method):
     INPUTS, OUTPUTS = 5, 2
-    DEFAULTS = Tuning((256, 1024, 512, 128), 5, 0.75, 5, 300_000_000, 0.12)
+    DEFAULTS = Tuning((256, 1024, 512, 128), 5, 300_000_000, 0.12)
 
     def __init__(self, config: Config, trail: Trail) -> None:
         super().__init__(config, trail)
@@ -54,8 +54,8 @@ class PaperMethod(Method):
             self._remember(inputs, after.target_m - before.target_m)
 
     def plan(self, steering: Steering) -> Floats:
-        _, horizon, step_size, gradient_steps, *_ = self.tuning
-        step_s = self._trail.step_s
+        step_size, gradient_steps = self._settings.step_size, self._settings.gradient_steps
+        step_s, horizon = self._trail.step_s, self.tuning.horizon_steps
         return plan(self.network, self._state_m, step_s, steering, horizon, step_size, gradient_steps)
 
     def anticipate(self, ahead_s: float) -> Floats:

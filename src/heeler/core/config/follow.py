@@ -42,7 +42,7 @@ class DeepMpcConfig(Section):
     """A saved model to start from. It is only read."""
     learn: bool = True
     """Whether to go on learning while following."""
-    smoothing_s: float = Field(default=0.5, ge=0.05, le=10)
+    smoothing_s: float = Field(default=0.25, ge=0.05, le=10)
     """A change of 1 m/s between steps costs as much as this many metres of error. More is gentler."""
     poor_prediction_m: float | None = Field(default=None, gt=0)
     """The P controller drives while predictions five steps ahead miss by more. Unset: 0.08 or 0.12."""
@@ -51,11 +51,11 @@ class DeepMpcConfig(Section):
     bearing_p_per_s: float = Field(default=2.0, gt=0, le=10)
     """The P controller's rate of turn for each radian that the target is off the robot's heading."""
     horizon_steps: int | None = Field(default=None, ge=1, le=50)
-    """Steps planned ahead, each a tick long but at least about 0.1 s. Unset: 12 or 5."""
-    gradient_steps: int | None = Field(default=None, ge=1, le=50)
-    """Gradient steps on each plan. Unset: 2 or 5."""
-    step_size: float | None = Field(default=None, gt=0, le=10)
-    """Size of those steps. Unset: 1.0 or 0.75."""
+    """Steps planned ahead, each a tick long but at least about 0.1 s. Unset: 15 or 5."""
+    gradient_steps: int = Field(default=5, ge=1, le=50)
+    """Gradient steps on each plan."""
+    step_size: float = Field(default=0.75, gt=0, le=10)
+    """Size of those steps."""
     hidden_sizes: tuple[Annotated[int, Field(ge=1, le=2048)], ...] | None = Field(
         default=None, min_length=1, max_length=8, strict=False
     )

@@ -3,6 +3,7 @@
 OMP_NUM_THREADS=1 python benchmarks/deep_mpc/speed.py
 """
 
+import gc
 import time
 
 import numpy as np
@@ -50,6 +51,7 @@ def compare(name, network):
 
 def main():
     torch.set_num_threads(1)
+    gc.freeze()  # Or a collection over PyTorch's objects, which a robot does not load, lands in a tick.
     for method in ("fast", "paper"):
         companion = TimedCompanion(method)
         run_trial(draw_trial(0, duration_s=120), companion)

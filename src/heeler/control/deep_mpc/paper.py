@@ -9,7 +9,7 @@ from numba import njit
 from heeler.control.controller import Situation
 from heeler.control.deep_mpc.actions import Steering, proportional
 from heeler.control.deep_mpc.method import Method, Tuning
-from heeler.control.deep_mpc.network import Network, backward, forward
+from heeler.control.deep_mpc.network import Network, backward, forward, predict, shortcut_near
 from heeler.control.deep_mpc.trail import Mark, Trail, mean_sent
 from heeler.control.deep_mpc.training import Batch
 from heeler.core.arrays import Floats
@@ -72,20 +72,11 @@ class PaperMethod(Method):
         return state_m
 
     def _next(self, state_m: Floats, action: Floats, step_s: float) -> Floats:
-        return transition(
-            self.network, state_m, action, step_s, np.empty(self.network.sizes.sum(), np.float32)
-        )
+        return state_m + predict(self.network, np.array([*state_m, *action, step_s]))
 
     def _draw(self) -> Batch:
         count = min(self._settings.batch_size, len(self.buffer))
         return self.buffer.split(self._rng.choice(self.buffer.rows, count, replace=False))
-
-
-@njit(cache=True)
-def transition(network: Network, state_m: Floats, action: Floats, step_s: float, units: Floats) -> Floats:
-    """Eq. 6."""
-    units[0], units[1], units[2], units[3], units[4] = state_m[0], state_m[1], action[0], action[1], step_s
-    return state_m + forward(network, units)
 
 
 @njit(cache=True)
@@ -103,16 +94,19 @@ def plan(
     units = np.empty((horizon, network.sizes.sum()), np.float32)
     lowest, highest = np.array(steering.lowest), np.array(steering.highest)
     states_m[0], goal_m = start_m, np.array([steering.gap_m, 0.0])
+    linear_mps, angular_radps = proportional(steering, start_m[0], start_m[1])
+    shortcut = shortcut_near(network, np.array([start_m[0], start_m[1], linear_mps, angular_radps, step_s]))
     for step in range(gradient_steps):
         for i in range(horizon):
             if step == 0:
                 coarse = np.array(proportional(steering, states_m[i, 0], states_m[i, 1]))
                 actions[i] = np.minimum(np.maximum(coarse, lowest), highest)
-            states_m[i + 1] = transition(network, states_m[i], actions[i], step_s, units[i])
+            units[i, :2], units[i, 2:4], units[i, 4] = states_m[i], actions[i], step_s
+            states_m[i + 1] = states_m[i] + forward(network, shortcut, units[i])  # Eq. 6
         by_state = np.zeros(2)
         for i in range(horizon - 1, -1, -1):
             by_state += 2 * (states_m[i + 1] - goal_m)
-            by_input = backward(network, units[i], by_state)
+            by_input = backward(network, shortcut, units[i], by_state)
             by_state += by_input[:2]
             actions[i] = np.minimum(np.maximum(actions[i] - step_size * by_input[2:4], lowest), highest)
     return actions

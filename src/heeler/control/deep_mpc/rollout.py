@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from heeler.control.deep_mpc.actions import Steering, hold_to_limits, proportional
-from heeler.control.deep_mpc.network import Network, backward, forward
+from heeler.control.deep_mpc.network import Network, Shortcut, backward, forward, shortcut_near
 from heeler.core.arrays import Floats
 from heeler.core.kinematics import advance
 
@@ -26,16 +26,18 @@ class Rollout(NamedTuple):
     poses: Floats  # (steps + 1, 3)
     velocities: Floats  # (steps, 2): the mean during each.
     units: Floats  # (steps, units of the network)
+    shortcut: Shortcut
 
 
 @njit(cache=True)
 def roll_out(
     model: BaseModel, start: Floats, actions: Floats, path_m: Floats, steering: Steering, coarse: bool
 ) -> Rollout:
-    """`start` is the first input, less its action. If `coarse`, the P controller fills in `actions`."""
+    """`start` is the first input. If `coarse`, the P controller fills in `actions`."""
     steps, step_s, inputs = len(actions), start[-1], start.copy()
     poses, velocities = np.zeros((steps + 1, 3)), np.empty((steps, 2))
     units = np.empty((steps, model.network.sizes.sum()), np.float32)
+    shortcut = shortcut_near(model.network, start)
     for i in range(steps):
         x_m, y_m, yaw_rad = poses[i]
         if coarse:
@@ -45,7 +47,7 @@ def roll_out(
         inputs[2], inputs[3] = actions[i]
         for j in range(len(inputs)):
             units[i, j] = inputs[j]
-        rates = forward(model.network, units[i]) + inputs @ model.bypass
+        rates = forward(model.network, shortcut, units[i]) + inputs @ model.bypass
         for axis in range(2):
             velocities[i, axis] = inputs[axis] + rates[2 + axis] * step_s / 2
             inputs[axis] += rates[axis] * step_s
@@ -54,13 +56,13 @@ def roll_out(
         poses[i + 1, 0], poses[i + 1, 1], poses[i + 1, 2] = advance(
             x_m, y_m, yaw_rad, velocities[i, 0], velocities[i, 1], step_s
         )
-    return Rollout(poses, velocities, units)
+    return Rollout(poses, velocities, units, shortcut)
 
 
 @njit(cache=True)
 def distance_cost(model: BaseModel, rollout: Rollout, path_m: Floats, gap_m: float) -> tuple[float, Floats]:
     """Eq. 3: the target's summed squared distance from the set position, and its gradient by action."""
-    poses, velocities, units = rollout
+    poses, velocities, units, shortcut = rollout
     cost, by_actions = 0.0, np.empty((len(velocities), 2))
     by_place, by_yaw, by_inputs, by_rates = 0j, 0.0, np.zeros(len(model.bypass)), np.empty(4)
     step_s = float(units[0, len(by_inputs) - 1])
@@ -81,7 +83,7 @@ def distance_cost(model: BaseModel, rollout: Rollout, path_m: Floats, gap_m: flo
 
         by_rates[0], by_rates[1] = by_inputs[0] * step_s, by_inputs[1] * step_s
         by_rates[2], by_rates[3] = by_linear * step_s / 2, by_angular * step_s / 2
-        earlier = backward(model.network, units[i], by_rates) + model.bypass @ by_rates
+        earlier = backward(model.network, shortcut, units[i], by_rates) + model.bypass @ by_rates
         earlier[0] += by_inputs[0] + by_linear
         earlier[1] += by_inputs[1] + by_angular
         for j in range(2, len(earlier) - 3):  # Each command was handed on to the next input, one place down.

@@ -26,6 +26,7 @@ class Follow:
         self._config, self._controller = config, controller
         self._look_around = LookAround()
         self._controlled_s = math.nan
+        self._track_id: int | None = None
 
     def wish(self, time_s: float, crowd: Crowd, pose: Pose, velocity: Twist, last: Verdict) -> Wish:
         step_s, self._controlled_s = time_s - self._controlled_s, math.nan
@@ -35,10 +36,11 @@ class Follow:
             return Wish(STOP, Reason.TARGET_LOST)
         if turn := self._look_around.turn(time_s, pose, last):
             return Wish(turn, Reason.LOOKING_AROUND)
-        self._controlled_s = time_s
+        goes_on = 0 < step_s <= LONGEST_STEP_S and not last.halted and crowd.target.track_id == self._track_id
+        self._controlled_s, self._track_id = time_s, crowd.target.track_id
         situation = Situation(
             time_s=time_s,
-            step_s=step_s if 0 < step_s <= LONGEST_STEP_S and not last.halted else 0.0,
+            step_s=step_s if goes_on else 0.0,
             pose=pose,
             velocity=velocity,
             sent=last.command,

@@ -17,6 +17,7 @@ from heeler.cli.options import (
     build_companion,
     load_config,
     load_detector,
+    require_distinct,
 )
 from heeler.core.errors import ConfigError
 
@@ -32,11 +33,15 @@ def sim(
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the first run: .png, .gif or .mp4.")
     ] = None,
+    save_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save what the controller learned in the last run.")
+    ] = None,
     config_file: ConfigOption = None,
     controller: ControllerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Follow a simulated walker, and print the scores."""
+    from heeler.core.store import require_writable
     from heeler.evaluation.following import score_episode, summarise
     from heeler.io.maps import load_map
     from heeler.sim.drawing import draw_episode, require_drawable
@@ -47,16 +52,24 @@ def sim(
     grid, detector = load_map(map_file) if map_file else None, load_detector(None, config)
     if picture:
         require_drawable(picture)
+    if save_model:
+        require_writable(save_model)
+        require_distinct(settings=config_file, map=map_file, picture=picture, model=save_model)
     radius_m = config.robot.footprint.turning_radius_m
     build_scene(scenario, seed_range[0], grid, radius_m)  # A bad name or map fails before the wait.
     with busy():
-        build_companion(config, controller, detector)
+        can_save = hasattr(build_companion(config, controller, detector).controller, "save")
+    if save_model and not can_save:
+        raise ConfigError("--save-model needs a controller that learns. Add --controller deep-mpc.")
     for seed in with_progress(seed_range, "Simulating"):
         scene = build_scene(scenario, seed, grid, radius_m)
-        episode = run_episode(scene, build_companion(config, controller, detector), seed)
+        companion = build_companion(config, controller, detector)
+        episode = run_episode(scene, companion, seed)
         scores.append(score_episode(episode))
         if picture and seed == seed_range[0]:
             draw_episode(episode, picture)
+    if save_model:  # Only now: it may be the file that every run starts from.
+        companion.controller.save(save_model)  # type: ignore[attr-defined]
     print_scores(summarise(scores), as_json)
 
 

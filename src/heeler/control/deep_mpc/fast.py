@@ -11,7 +11,7 @@ from heeler.control.deep_mpc.descent import plan
 from heeler.control.deep_mpc.gait import Gait
 from heeler.control.deep_mpc.method import Method, Tuning
 from heeler.control.deep_mpc.rollout import BaseModel, roll_out
-from heeler.control.deep_mpc.trail import PAST_COMMANDS, Mark, Trail, mean_sent
+from heeler.control.deep_mpc.trail import PAST_COMMANDS, Mark, mean_sent
 from heeler.control.deep_mpc.training import Batch
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
@@ -30,8 +30,8 @@ class FastMethod(Method):
     DEFAULTS = Tuning((32, 32), 15, 10_000_000, 0.08)
     WEIGHT_DECAY = 0.1
 
-    def __init__(self, config: Config, trail: Trail) -> None:
-        super().__init__(config, trail)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         self._steering, self._gait = Steering.of(config), Gait()
         # Along whatever the examples leave open, the bypass assumes that the wheels follow the command.
         self._prior = np.zeros((self.INPUTS, self.OUTPUTS))
@@ -43,29 +43,28 @@ class FastMethod(Method):
 
     def recall(self, memory: dict[str, Floats]) -> None:
         super().recall(memory)
-        self._gait.recall(memory["gait"])
+        self._gait.fit(memory["gait"])
         self._fit_bypass()
 
-    def forget(self) -> None:
-        super().forget()
+    def _forget(self) -> None:
+        super()._forget()
         self.network.layers()[-1][:] = 0
 
-    def watch(self, situation: Situation, ends_step: bool, may_learn: bool) -> None:
-        is_new = len(self._trail.marks) == 1 and self._trail.marks[0] is self._trail.now
+    def _watch(self, situation: Situation, ends_step: bool, may_learn: bool) -> None:
+        is_new = len(self.trail.marks) == 1 and self.trail.marks[0] is self.trail.now
         self._gait.watch(situation, is_new, may_learn)
 
-    def miss_m(self) -> float | None:
+    def _miss_m(self) -> float | None:
         """At the set position, and of the base alone: a walker's whims are no fault of the model."""
-        marks = self._trail.marks
+        marks = self.trail.marks
         actions = np.array([mean_sent(before, after) for before, after in pairwise(marks)])
-        start = _inputs(marks[0], actions[0], (marks[-1].time_s - marks[0].time_s) / len(actions))
-        poses = roll_out(self.model, start, actions, np.empty((0, 2)), self._steering, False).poses
+        expected = self._drive(marks[0], actions, (marks[-1].time_s - marks[0].time_s) / len(actions))
         ahead_m = np.array([self._steering.gap_m, 0.0])
         reached_m = marks[0].pose.to_local(marks[-1].pose.to_parent(ahead_m))
-        return math.dist(Pose(*poses[-1]).to_parent(ahead_m), reached_m)
+        return math.dist(expected.to_parent(ahead_m), reached_m)
 
-    def learn(self) -> None:
-        before, after = self._trail.marks[-2], self._trail.marks[-1]
+    def _learn(self) -> None:
+        before, after = self.trail.marks[-2], self.trail.marks[-1]
         step_s = after.time_s - before.time_s
         inputs = _inputs(before, mean_sent(before, after), step_s)
         if np.abs(inputs[:-1]).max() < AT_REST:  # A long wait must not push out what driving taught.
@@ -79,17 +78,30 @@ class FastMethod(Method):
         self._fit_bypass()
 
     def plan(self, steering: Steering) -> Floats:
-        now, step_s, settings = self._trail.now, self._trail.step_s, self._settings
+        now, step_s, settings = self.trail.now, self.trail.step_s, self._settings
         path_m = now.pose.to_local(
             self._gait.path_m(now.time_s + step_s * np.arange(self.tuning.horizon_steps + 1))
         )
         smoothing = settings.smoothing_s**2 * np.array([1.0, steering.gap_m**2])
         start = _inputs(now, now.past[0], step_s)
-        return plan(self.model, start, path_m, steering, smoothing, settings.step_size, settings.gradient_steps)
+        return plan(
+            self.model, start, path_m, steering, smoothing, settings.step_size, settings.gradient_steps
+        )
 
     def anticipate(self, ahead_s: float) -> Floats:
-        now = self._trail.now
+        now = self.trail.now
         return now.pose.to_local(self._gait.path_m(now.time_s + np.array([0, ahead_s]))[1])
+
+    def predict(self, action: Floats) -> Floats:
+        step_s = self.trail.step_s
+        return self._drive(self.trail.now, np.array([action], float), step_s).to_local(
+            self.anticipate(step_s)
+        )
+
+    def _drive(self, mark: Mark, actions: Floats, step_s: float) -> Pose:
+        """Where the model says that these actions lead, in the mark's frame."""
+        start, no_path = _inputs(mark, actions[0], step_s), np.empty((0, 2))
+        return Pose(*roll_out(self.model, start, actions, no_path, self._steering, False).poses[-1])
 
     def _fit_bypass(self) -> None:
         """Ridge regression for each axis. It needs a few examples where Adam needs thousands of steps."""

@@ -32,7 +32,7 @@ def read_model(path: Path, name: str, method: Method) -> dict[str, Floats]:
             raise InputError(f"Cannot use {path}: it is damaged ({key} is missing or of the wrong type).")
         if key == "sizes" and found[1:-1].tolist() != own[1:-1].tolist():
             raise InputError(f"Cannot use {path}: it needs deep_mpc.hidden_sizes = {found[1:-1].tolist()}.")
-        shape = (len(found), *own.shape[1:]) if key == "examples" else own.shape
+        shape = (len(found), own.shape[1]) if key == "examples" else own.shape
         if found.shape != shape or not (np.abs(found) < LARGEST_VALUE).all():
             raise InputError(f"Cannot use {path}: it is damaged ({key} has a wrong size or value).")
     return arrays

@@ -10,7 +10,7 @@ from heeler.control.controller import Situation
 from heeler.control.deep_mpc.actions import Steering, proportional
 from heeler.control.deep_mpc.method import Method, Tuning
 from heeler.control.deep_mpc.network import Network, backward, forward, predict, shortcut_near
-from heeler.control.deep_mpc.trail import Mark, Trail, mean_sent
+from heeler.control.deep_mpc.trail import Mark, mean_sent
 from heeler.control.deep_mpc.training import Batch
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
@@ -23,31 +23,31 @@ class PaperMethod(Method):
     INPUTS, OUTPUTS = 5, 2
     DEFAULTS = Tuning((256, 1024, 512, 128), 5, 300_000_000, 0.12)
 
-    def __init__(self, config: Config, trail: Trail) -> None:
-        super().__init__(config, trail)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         self._state_m: Floats = np.zeros(2)
         self._stepped: Mark | None = None  # Where `_state_m` was last brought up to date.
         self._sighted: Mark | None = None
         self._pair: tuple[Mark, Mark] | None = None
 
-    def watch(self, situation: Situation, ends_step: bool, may_learn: bool) -> None:
-        now, self._pair = self._trail.now, None
-        if not may_learn or len(self._trail.marks) == 1:
+    def _watch(self, situation: Situation, ends_step: bool, may_learn: bool) -> None:
+        now, self._pair = self.trail.now, None
+        if not may_learn or len(self.trail.marks) == 1:
             self._sighted = None
         if self._stepped is None or situation.step_s == 0 or now.seen_s > self._stepped.seen_s + 1e-6:
             self._state_m, self._stepped = now.target_m, now
         elif ends_step:
             self._state_m, self._stepped = self._carry(self._state_m, [self._stepped, now]), now
-        if ends_step and now.seen_s > self._trail.marks[-2].seen_s + 1e-6:
+        if ends_step and now.seen_s > self.trail.marks[-2].seen_s + 1e-6:
             if self._sighted and now.time_s - self._sighted.time_s <= LONGEST_INTERVAL_S:
                 self._pair = self._sighted, now
             self._sighted = now
 
-    def miss_m(self) -> float | None:
-        marks = list(self._trail.marks)
+    def _miss_m(self) -> float | None:
+        marks = list(self.trail.marks)
         return math.dist(self._carry(marks[0].target_m, marks), marks[-1].target_m) if self._pair else None
 
-    def learn(self) -> None:
+    def _learn(self) -> None:
         if self._pair:
             before, after = self._pair
             inputs = np.array([*before.target_m, *mean_sent(before, after), after.time_s - before.time_s])
@@ -55,16 +55,19 @@ class PaperMethod(Method):
 
     def plan(self, steering: Steering) -> Floats:
         step_size, gradient_steps = self._settings.step_size, self._settings.gradient_steps
-        step_s, horizon = self._trail.step_s, self.tuning.horizon_steps
+        step_s, horizon = self.trail.step_s, self.tuning.horizon_steps
         return plan(self.network, self._state_m, step_s, steering, horizon, step_size, gradient_steps)
 
     def anticipate(self, ahead_s: float) -> Floats:
         """This model cannot tell the robot's motion from the target's, so the robot is taken to go on."""
-        now, state_m = self._trail.now, self._state_m
-        steps = math.ceil(ahead_s / self._trail.step_s)
+        now, state_m = self.trail.now, self._state_m
+        steps = math.ceil(ahead_s / self.trail.step_s)
         for _ in range(steps):
             state_m = self._next(state_m, now.past[0], ahead_s / steps)
         return Pose().moved(now.velocity, ahead_s).to_parent(state_m)
+
+    def predict(self, action: Floats) -> Floats:
+        return self._next(self._state_m, action, self.trail.step_s)
 
     def _carry(self, state_m: Floats, marks: list[Mark]) -> Floats:
         for before, after in pairwise(marks):

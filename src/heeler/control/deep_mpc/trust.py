@@ -11,27 +11,27 @@ LEAST_SURPRISE_SHARE = 0.15  # Of the limit.
 
 class Trust:
     def __init__(self, poor_m: float) -> None:
-        self._poor_m, self._checks, self._checks_since_change = poor_m, 0, 0
+        self._poor_m, self._checks, self._usual_checks = poor_m, 0, 0
         self.miss_m = math.nan  # A running mean.
-        self._usual_m = 0.0
+        self.usual_m = 0.0  # A much slower one, since the last surprise.
         self.is_given = False
 
-    def judge(self, miss_m: float) -> bool:
-        """Take one prediction's error. True if errors have leapt, as they do when the base changes."""
+    def expect(self, usual_m: float) -> None:
+        """Hold a saved model to its old accuracy, so that a different base comes as a surprise."""
+        self.usual_m, self._usual_checks = usual_m, round(1 / USUAL_SHARE)
+
+    def judge(self, miss_m: float) -> None:
+        """Take one prediction's error."""
         miss_m = miss_m if miss_m < 10 * self._poor_m else 10 * self._poor_m  # NaN too.
         self.miss_m = self.miss_m + RECENT_SHARE * (miss_m - self.miss_m) if self._checks else miss_m
         self._checks += 1
         limit_m = self._poor_m * (1.0 if self.is_given else REGAINED_SHARE)
         self.is_given = self._checks >= LEAST_CHECKS and self.miss_m <= limit_m
-        return self._is_surprised()
 
-    def _is_surprised(self) -> bool:
-        self._checks_since_change += 1
-        if self._checks_since_change > 1 and self.miss_m > max(
-            SURPRISE * self._usual_m, LEAST_SURPRISE_SHARE * self._poor_m
-        ):
-            self._checks_since_change = 0
-            return True
-        share = max(USUAL_SHARE, 1 / self._checks_since_change)
-        self._usual_m += share * (self.miss_m - self._usual_m)
-        return False
+    def is_surprised(self) -> bool:
+        """Whether errors have leapt, as they do when the base changes. Ask once after each `judge`."""
+        limit_m = max(SURPRISE * self.usual_m, LEAST_SURPRISE_SHARE * self._poor_m)
+        has_leapt = self._usual_checks > 0 and self.miss_m > limit_m
+        self._usual_checks = 1 if has_leapt else self._usual_checks + 1
+        self.usual_m += max(USUAL_SHARE, 1 / self._usual_checks) * (self.miss_m - self.usual_m)
+        return has_leapt

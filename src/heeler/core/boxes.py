@@ -1,8 +1,9 @@
 """Image boxes: x, y, w, h in pixels of the source, along the last axis."""
 
+import cv2
 import numpy as np
 
-from heeler.core.arrays import Floats
+from heeler.core.arrays import Floats, Ints
 from heeler.core.errors import ConfigError
 
 Box = tuple[float, float, float, float]
@@ -14,6 +15,14 @@ def area(boxes: Floats) -> Floats:
 
 def centre(boxes: Floats) -> Floats:
     return boxes[..., :2] + boxes[..., 2:] / 2
+
+
+def about(middle: Floats, size: Floats) -> Floats:
+    return np.concatenate([middle - size / 2, size], axis=-1)
+
+
+def scaled(box: Floats, across: float, down: float) -> Floats:
+    return about(centre(box), box[..., 2:] * (across, down))
 
 
 def intersect(a: Floats, b: Floats) -> Floats:
@@ -36,6 +45,11 @@ def iou(a: Floats, b: Floats) -> Floats:
 def share_inside(a: Floats, b: Floats) -> Floats:
     """The share of each `a` that lies within `b`."""
     return area(intersect(a, b)) / np.maximum(area(a), 1e-9)
+
+
+def suppress(boxes: Floats, scores: Floats, most_iou: float) -> Ints:
+    """The indices, best first, of the boxes that no better one overlaps by more than `most_iou`."""
+    return np.array(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.0, most_iou), dtype=np.intp)
 
 
 def as_box(values: Floats) -> Box:

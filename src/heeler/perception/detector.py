@@ -13,6 +13,7 @@ from heeler.core import boxes
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.boxes import Box
 from heeler.core.errors import InputError
+from heeler.perception.onnx_models import open_model
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "person.onnx"
 FORMAT_KEY, FORMAT_VERSION = "heeler_detector_format", "1"
@@ -48,7 +49,7 @@ class OnnxDetector:
         threads: int = 1,
         frame_pixels: int = FRAME_PIXELS,
     ) -> None:
-        self._session = _open_model(Path(path), threads)
+        self._session = _open_detector(Path(path), threads)
         self._min_score = min_score
         self._frame_pixels = frame_pixels
 
@@ -68,16 +69,8 @@ class OnnxDetector:
         return _merge_duplicates(found, scores)
 
 
-def _open_model(path: Path, threads: int) -> onnxruntime.InferenceSession:
-    if not path.is_file():
-        raise InputError(f"Cannot read the detector {path}: no such file.")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    try:
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-        raise InputError(f"Cannot read the detector {path}: it is damaged or not ONNX.") from error
+def _open_detector(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    session = open_model(path, threads)
     version = session.get_modelmeta().custom_metadata_map.get(FORMAT_KEY)
     if version is None:
         raise InputError(f"{path} was not written by `heeler detector train`.")
@@ -103,8 +96,7 @@ def _resize(image: Pixels, size: tuple[int, int]) -> Pixels:
 
 def _merge_duplicates(found: Floats, scores: Floats) -> Detections:
     """Keep the best of each group of overlapping boxes, moved to the group's weighted mean."""
-    best = cv2.dnn.NMSBoxes(found.tolist(), scores.tolist(), 0.0, DUPLICATE_IOU)
-    kept = np.array(best, dtype=np.intp)[:MOST_DETECTIONS]
+    kept = boxes.suppress(found, scores, DUPLICATE_IOU)[:MOST_DETECTIONS]
     kept = kept[boxes.area(found[kept]) > 0]
     # The mean is steadier from frame to frame than whichever cell happens to win.
     votes = (boxes.iou(found[kept, None], found) > 0.7) * scores**2

@@ -1,5 +1,6 @@
 """Keeps hold of one person in a stream of pictures."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -10,12 +11,22 @@ from heeler.core.arrays import Floats, Pixels
 from heeler.core.boxes import Box
 from heeler.core.config import Config
 from heeler.core.decision import TargetState
-from heeler.core.errors import ConfigError
+from heeler.core.errors import ConfigError, InputError
 from heeler.core.observation import require_picture
+from heeler.people.visual.company import Company, Match
+from heeler.people.visual.figure import Figure, Glimpse
+from heeler.people.visual.framing import Framing
+from heeler.people.visual.lookout import Lookout, RangeFinder
+from heeler.people.visual.profiles import Profiles
+from heeler.people.visual.pursuit import Pursuit
+from heeler.people.visual.target import Target
 from heeler.perception.detector import Detector, OnnxDetector
+from heeler.perception.visual.appearance import Describer
+from heeler.perception.visual.frame import Frame
+from heeler.perception.visual.scene import Scene
 
 SURE_SCORE = 0.35
-STRIPES = 4
+LONGEST_STEP_S = 1.5  # After a longer gap between pictures, where anyone stood says nothing.
 
 
 @dataclass(frozen=True)
@@ -23,65 +34,118 @@ class Sight:
     state: TargetState
     box: Box | None = None  # Only while the target is seen.
     confidence: float = 0.0
-    others: tuple[Box, ...] = ()
+    others: tuple[Box, ...] = ()  # The other people found in this picture.
 
 
 class Tracker:
-    """Call `update` with each picture, and `lock` once to say who the target is."""
+    """Call `update` with each picture. Say who the target is with `lock` or `load_profile`."""
 
     def __init__(self, config: Config | None = None, detector: Detector | None = None) -> None:
-        self._config = config or Config()
-        self._detector = detector or OnnxDetector(threads=self._config.perception.threads)
-        self.release()
-
-    def release(self) -> None:
-        self._box: Floats | None = None
+        self._config = config = config or Config()
+        self._describer = Describer(config.tracker.reid_model, config.perception.threads)
+        self._lookout = Lookout(detector or OnnxDetector(threads=config.perception.threads), self._describer)
+        self._profiles = Profiles(config.tracker.profiles_folder)
+        self._scene, self._company = Scene(), Company()
+        self._pursuit: Pursuit | None = None
+        self._framing: Framing | None = None
+        self._time_s, self._shape = math.nan, (0, 0)
 
     def lock(self, image: Pixels, time_s: float, box: Box) -> Sight:
+        """Take the person in a box as the target. The picture may be a new one, or the last one again."""
         boxes.require_box(box)
-        image = _as_colour(image)
-        if boxes.clip(np.array(box, dtype=float), image.shape[1], image.shape[0])[2:].min() < 4:
+        require_picture(image)
+        drawn = boxes.clip(np.array(box, dtype=float), image.shape[1], image.shape[0])
+        if drawn[2:].min() < 4:
             raise ConfigError(
                 f"The box {box} shows under 4 px of the {image.shape[1]} x {image.shape[0]} picture."
             )
-        self._box, self._seen_s = np.array(box, dtype=float), time_s
-        self._look = _stripes(image, self._box)
-        return Sight(TargetState.TRACKING, box, 1.0)
+        self.release()
+        frame, _ = self._advance(image, time_s)
+        glimpses, searched = (
+            self._lookout.look(frame, True, drawn) if self._config.tracker.lock else ([], drawn)
+        )
+        body = _body_in(drawn, glimpses) or self._lookout.glimpse(frame, drawn, 1.0)
+        figure = Figure(body, time_s)
+        self._company.figures = [figure]
+        self._company.update({figure: Match(body, 0.0, True)}, glimpses, searched, time_s, 0.0)
+        self._framing = Framing(drawn, body.box, time_s)
+        self._pursue([body.portrait]).begin(frame, figure)
+        return Sight(TargetState.TRACKING, boxes.as_box(drawn), 1.0, self._others(figure))
 
-    def update(self, image: Pixels, time_s: float) -> Sight:
-        image = _as_colour(image)
-        found = self._detector.detect(image)
-        sure = {i: boxes.as_box(found.boxes[i]) for i in np.flatnonzero(found.scores >= SURE_SCORE)}
-        if self._box is None:
-            return Sight(TargetState.NONE, others=tuple(sure.values()))
-        unseen_s = time_s - self._seen_s
-        if len(found):
-            looks = np.array([_stripes(image, box) for box in found.boxes])
-            likeness = looks @ self._look
-            moved = np.linalg.norm(boxes.centre(found.boxes) - boxes.centre(self._box), axis=1) / self._box[3]
-            allowed = (moved < 0.2 + 1.5 * unseen_s) & (likeness > (0.7 if unseen_s < 0.6 else 0.85))
-            best = int(np.argmax(allowed * (likeness + 0.3 * boxes.iou(found.boxes, self._box))))
-            if allowed[best]:
-                self._box, self._seen_s = found.boxes[best], time_s
-                self._look += (looks[best] - self._look) * min(unseen_s, 0.3)
-                self._look /= np.linalg.norm(self._look)
-                others = tuple(box for i, box in sure.items() if i != best)
-                return Sight(TargetState.TRACKING, boxes.as_box(self._box), float(likeness[best]), others)
-        state = TargetState.HIDDEN if unseen_s < self._config.follow.lost_after_s else TargetState.LOST
-        return Sight(state, others=tuple(sure.values()))
+    def update(self, image: Pixels, time_s: float, range_m: RangeFinder | None = None) -> Sight:
+        """`range_m` may give the distance to whoever is in a box, which tells who is in front."""
+        frame, step_s = self._advance(image, time_s)
+        if not (pursuit := self._pursuit):
+            glimpses, searched = self._lookout.look(frame, True, None, range_m)
+            self._company.update(
+                self._company.match(glimpses, None, None), glimpses, searched, time_s, step_s
+            )
+            self._company.forget(time_s, None)
+            return Sight(TargetState.NONE, others=self._others(None))
+        pursuit.step(frame, step_s, range_m)
+        self._company.forget(time_s, pursuit.figure)
+        others = self._others(pursuit.figure)
+        if not pursuit.figure or not pursuit.is_held:
+            return Sight(TargetState.HIDDEN if pursuit.figure else TargetState.LOST, others=others)
+        box = self._framing.frame(pursuit.figure.box, time_s) if self._framing else pursuit.figure.box
+        return Sight(
+            TargetState.TRACKING, boxes.as_box(boxes.intersect(box, frame.box)), pursuit.confidence, others
+        )
+
+    def release(self) -> None:
+        """Forget the target."""
+        self._pursuit = self._framing = None
+        for figure in self._company.figures:
+            figure.stranger_look = None
+
+    def has_profile(self, name: str) -> bool:
+        return self._profiles.has(name)
+
+    def save_profile(self, name: str) -> None:
+        if not self._pursuit:
+            raise ConfigError(f"There is no target to save as {name!r}.")
+        self._profiles.save(name, self._pursuit.target.memory.portraits)
+
+    def load_profile(self, name: str) -> None:
+        """Take a saved person as the target. They are `lost` until they are recognised."""
+        portraits = self._profiles.load(name)
+        self.release()
+        self._pursue(portraits)
+
+    def _pursue(self, portraits: list[Pixels]) -> Pursuit:
+        target = Target(portraits, self._describer, self._config.tracker)
+        self._pursuit = Pursuit(target, self._company, self._lookout, self._config)
+        return self._pursuit
+
+    def _advance(self, image: Pixels, time_s: float) -> tuple[Frame, float]:
+        require_picture(image)
+        if not (math.isfinite(time_s) and image.size):
+            raise InputError(
+                f"The tracker needs a picture with pixels and a finite time, got {image.shape} at {time_s}."
+            )
+        pixels = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else np.ascontiguousarray(image)
+        step_s, self._time_s = time_s - self._time_s, time_s
+        shape, self._shape = self._shape, image.shape[:2]
+        if not 0 <= step_s <= LONGEST_STEP_S or shape != self._shape:
+            step_s, self._company.figures = 0.0, []
+            if self._pursuit:
+                self._pursuit.figure = None
+        frame, camera = self._scene.watch(
+            Frame(pixels, time_s), step_s, [figure.box for figure in self._company.figures]
+        )
+        self._company.predict(step_s, camera)
+        return frame, step_s
+
+    def _others(self, target: Figure | None) -> tuple[Box, ...]:
+        seen = (f.last for f in self._company.figures if f is not target and f.seen_s == self._time_s)
+        return tuple(boxes.as_box(glimpse.box) for glimpse in seen if glimpse.score >= SURE_SCORE)
 
 
-def _as_colour(image: Pixels) -> Pixels:
-    require_picture(image)
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+def _body_in(drawn: Floats, glimpses: list[Glimpse]) -> Glimpse | None:
+    """The detection that a drawn box means. The box may cover just a part of the body."""
 
+    def fit(glimpse: Glimpse) -> float:
+        return float(boxes.iou(drawn, glimpse.box) + 0.3 * boxes.share_inside(drawn, glimpse.box))
 
-def _stripes(image: Pixels, box: Floats) -> Floats:
-    x, y, w, h = box
-    to_picture = np.array([[0.6 * w / 16, 0, x + 0.2 * w], [0, h / 64, y]])
-    patch = cv2.warpAffine(image, to_picture, (16, 64), flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR)
-    stripes = np.split(cv2.cvtColor(patch, cv2.COLOR_BGR2HSV), STRIPES)
-    counts = np.ravel(
-        [cv2.calcHist([s], [0, 1, 2], None, [8, 3, 4], [0, 180, 0, 256, 0, 256]) for s in stripes]
-    )
-    return np.sqrt(counts / counts.sum())
+    best = max(glimpses, key=lambda glimpse: fit(glimpse) + 0.3 * glimpse.score, default=None)
+    return best if best and fit(best) >= 0.5 else None

@@ -1,0 +1,80 @@
+"""Runs the detector where it is needed: on a crop at every frame, and on the whole picture now and then."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from heeler.core import boxes
+from heeler.core.arrays import Floats
+from heeler.core.boxes import Box
+from heeler.people.visual.figure import Glimpse
+from heeler.perception.detector import Detector
+from heeler.perception.visual.appearance import Describer, take_portrait
+from heeler.perception.visual.frame import Frame
+
+RangeFinder = Callable[[Box], float | None]
+CROP_HEIGHTS = 1.45
+LEAST_SIDE_PX = 3
+MOST_GLIMPSES = 30
+
+
+class Lookout:
+    def __init__(self, detector: Detector, describer: Describer) -> None:
+        self._detector, self._describer = detector, describer
+
+    def glimpse(self, frame: Frame, box: Floats, score: float, range_m: RangeFinder | None = None) -> Glimpse:
+        portrait = take_portrait(frame, box)
+        _, y, w, h = box.tolist()
+        may_be_part = w > 0.45 * h or min(y, frame.box[3] - y - h) < 0.02 * h
+        return Glimpse(
+            box,
+            score,
+            portrait,
+            self._describer.describe(portrait),
+            may_be_part,
+            range_m(boxes.as_box(box)) if range_m else None,
+        )
+
+    def look(
+        self, frame: Frame, whole: bool, focus: Floats | None, range_m: RangeFinder | None = None
+    ) -> tuple[list[Glimpse], Floats]:
+        """What was found, and the region in which anyone would have been."""
+        found, scores, region = np.empty((0, 4)), np.empty(0), np.zeros(4)
+        if focus is not None:
+            crop = boxes.intersect(
+                boxes.about(boxes.centre(focus), np.full(2, CROP_HEIGHTS * focus[2:].max())), frame.box
+            )
+            found, scores = self._detect(frame, crop)
+            region = _inner(crop, frame.box)
+            # The crop's edge cuts people off, and their boxes would be wrong.
+            is_whole = (boxes.share_inside(found, region) > 0.999) | (boxes.iou(found, focus) > 0.4)
+            found, scores = found[is_whole], scores[is_whole]
+        if whole:
+            more, more_scores = self._detect(frame, None)
+            found, scores = _best_of_each(np.vstack([found, more]), np.concatenate([scores, more_scores]))
+            region = frame.box
+        return [
+            self.glimpse(frame, box, score, range_m)
+            for box, score in zip(found, scores.tolist(), strict=True)
+        ], region
+
+    def _detect(self, frame: Frame, region: Floats | None) -> tuple[Floats, Floats]:
+        detections = self._detector.detect(frame.pixels, None if region is None else boxes.as_box(region))
+        found, scores = (
+            np.array(detections.boxes, dtype=float).reshape(-1, 4),
+            np.array(detections.scores, dtype=float),
+        )
+        is_sound = np.isfinite(found).all(axis=1) & (found[:, 2:].min(axis=1) >= LEAST_SIDE_PX) & (scores > 0)
+        return found[is_sound][:MOST_GLIMPSES], scores[is_sound][:MOST_GLIMPSES]
+
+
+def _inner(crop: Floats, picture: Floats) -> Floats:
+    """The crop less a thin border, except along the picture's own edges."""
+    near, far, border_px = crop[:2], crop[:2] + crop[2:], 0.015 * crop[2:].max()
+    near, far = near + border_px * (near > 0), far - border_px * (far < picture[2:] - 1)
+    return np.concatenate([near, far - near])
+
+
+def _best_of_each(found: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    kept = boxes.suppress(found, scores, 0.5)
+    return found[kept], scores[kept]

@@ -1,0 +1,86 @@
+"""What is known of the target, and the judgements that rest on it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from heeler.core import boxes
+from heeler.core.arrays import Floats, Pixels
+from heeler.core.config.tracker import TrackerConfig
+from heeler.people.visual.figure import Figure, Glimpse
+from heeler.people.visual.matching import Leaning
+from heeler.people.visual.memory import Memory
+from heeler.perception.visual.appearance import Describer
+from heeler.perception.visual.forest import Forest
+from heeler.perception.visual.frame import Frame
+from heeler.perception.visual.parts import Parts
+
+LESSON_EVERY_S = 0.2
+EVEN_LIKENESS = 0.88  # At these two, looks speak neither for nor against.
+EVEN_VERDICT = 0.6
+FULL_VERDICT = 0.9
+OTHER_LIGHTS = (0.55, 1.8)
+OTHER_LIGHT_PENALTY = 0.02
+
+
+class Recognition(NamedTuple):
+    likeness: float  # To the nearest view of the target,
+    stranger_likeness: float  # and of anyone else.
+    verdict: float
+
+    @property
+    def odds(self) -> float:
+        """Log-odds from looks alone: above 0 speaks for the target."""
+        return 25 * (self.likeness - EVEN_LIKENESS) + 5 * (self.verdict - EVEN_VERDICT)
+
+    @property
+    def margin(self) -> float:
+        return self.likeness - self.stranger_likeness
+
+
+class Target:
+    def __init__(self, portraits: Sequence[Pixels], describer: Describer, config: TrackerConfig) -> None:
+        self._describer, self._config = describer, config
+        self.memory = Memory(portraits, describer)
+        self.parts = Parts() if config.parts else None
+        self.forest = Forest() if config.classifier else None
+        self._taught_s = -math.inf
+
+    def leaning(self, glimpses: Sequence[Glimpse]) -> Leaning | None:
+        if not (self._config.memory and glimpses):
+            return None
+        likeness, _, verdicts = np.array([self.recognise(glimpse) for glimpse in glimpses]).T
+        return Leaning(likeness, 3 * (verdicts - FULL_VERDICT + 0.1))
+
+    def recognise(self, glimpse: Glimpse, any_light: bool = False) -> Recognition:
+        memory, part = self.memory, glimpse.may_be_part
+        relit = (
+            [self._describer.describe(glimpse.portrait, gain) for gain in OTHER_LIGHTS] if any_light else []
+        )
+        options = [(memory.likeness(look, part) - OTHER_LIGHT_PENALTY, look) for look in relit]
+        likeness, look = max(
+            [(memory.likeness(glimpse.look, part), glimpse.look), *options], key=lambda o: o[0]
+        )
+        stranger_likeness = max(memory.stranger_likeness(each, part) for each in (glimpse.look, *relit))
+        verdict = memory.verdict(look)
+        if part:  # The regression knows whole bodies only.
+            verdict = max(verdict, min(0.5 + 3 * (likeness - stranger_likeness), 0.7))
+        seen = Recognition(likeness, stranger_likeness, min(verdict, FULL_VERDICT))
+        return seen
+
+    def learn(self, frame: Frame, figure: Figure, everyone: Sequence[Figure]) -> None:
+        """Call it only where the target is certain and overlaps nobody."""
+        if abs(frame.time_s - self._taught_s) < LESSON_EVERY_S:
+            return
+        self._taught_s = frame.time_s
+        self.memory.learn_target(figure.last.portrait, figure.last.look)
+        if self.parts:
+            self.parts.keep_view()
+        if self.forest:
+            strangers = [
+                other.box for other in everyone if other.stranger_look is not None and not other.missed_s
+            ]
+            strangers.sort(key=lambda box: math.dist(boxes.centre(box), boxes.centre(figure.box)))
+            self.forest.learn(frame, figure.box, strangers[:3])

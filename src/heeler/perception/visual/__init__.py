@@ -1,0 +1,1 @@
+"""Evidence from pictures about one person: their motion, their texture and their looks."""

@@ -15,9 +15,8 @@ from heeler.sim.base import Base, DriveModel
 from heeler.sim.sensors import TARGET_LABEL
 
 SPEEDS_MPS = (0.3, 0.8)
-FASTEST_TURN_RADPS = 0.5
+TURNS_RADPS = (-0.5, 0.5)
 SPELLS_S = (3.0, 8.0)  # For which the walker keeps a pace, or a rate of turn.
-SETTLING_S = 0.6  # Time constant of their changes.
 NOTHING_NEAR = Scan(np.full(90, np.inf), -math.pi, math.tau / 90, 8.0)
 
 
@@ -37,14 +36,15 @@ class Trial:
         return np.arange(len(self.walk_m)) * self.step_s
 
 
-def draw_trial(seed: int, duration_s: float = 60.0, gap_m: float = 1.5, step_s: float = 0.1) -> Trial:
+def draw_trial(
+    seed: int, duration_s: float = 60.0, gap_m: float = 1.5, step_s: float = 0.1, settling_s: float = 0.6
+) -> Trial:
+    """`settling_s` is the time constant of the walker's changes of pace and rate of turn."""
     rng = np.random.default_rng([seed, 2])
     drive = DriveModel(rng.uniform(0, 0.2), rng.uniform(0.1, 0.5), *rng.uniform(0.8, 1.2, 2).tolist())
     ticks = round(duration_s / step_s)
-    speeds_mps = _spells(np.random.default_rng([seed, 3]), SPEEDS_MPS, ticks, step_s)
-    turns_radps = _spells(
-        np.random.default_rng([seed, 4]), (-FASTEST_TURN_RADPS, FASTEST_TURN_RADPS), ticks, step_s
-    )
+    speeds_mps = _spells(np.random.default_rng([seed, 3]), SPEEDS_MPS, ticks, step_s, settling_s)
+    turns_radps = _spells(np.random.default_rng([seed, 4]), TURNS_RADPS, ticks, step_s, settling_s)
     walk_m = gap_m + np.cumsum(speeds_mps * np.exp(1j * np.cumsum(turns_radps) * step_s)) * step_s
     return Trial(np.column_stack([walk_m.real, walk_m.imag]), drive, seed, step_s)
 
@@ -82,12 +82,14 @@ def _observe(
     return Observation(time_s, odometry, NOTHING_NEAR, sightings=sightings)
 
 
-def _spells(rng: np.random.Generator, limits: tuple[float, float], ticks: int, step_s: float) -> Floats:
+def _spells(
+    rng: np.random.Generator, limits: tuple[float, float], ticks: int, step_s: float, settling_s: float
+) -> Floats:
     """A value that heads for a new level every few seconds."""
     value = level = rng.uniform(*limits)
     values, left_s = np.empty(ticks), rng.uniform(*SPELLS_S)
     for tick in range(ticks):
         if (left_s := left_s - step_s) < 0:
             level, left_s = rng.uniform(*limits), rng.uniform(*SPELLS_S)
-        values[tick] = value = value - (level - value) * math.expm1(-step_s / SETTLING_S)
+        values[tick] = value = value - (level - value) * math.expm1(-step_s / settling_s)
     return values

@@ -39,12 +39,12 @@ class FastMethod(Method):
         self.model = BaseModel(self.network, self._prior.copy())
 
     def memory(self) -> dict[str, Floats]:
-        return super().memory() | {"gait": self._gait.sums}
+        return super().memory() | {"bypass": self.model.bypass, "gait": self._gait.sums}
 
     def recall(self, memory: dict[str, Floats]) -> None:
         super().recall(memory)
         self._gait.fit(memory["gait"])
-        self._fit_bypass()
+        self.model.bypass[:] = memory["bypass"]
 
     def _forget(self) -> None:
         super()._forget()

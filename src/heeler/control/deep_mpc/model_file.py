@@ -22,10 +22,8 @@ def write_model(path: Path, name: str, method: Method) -> None:
 def read_model(path: Path, name: str, method: Method) -> dict[str, Floats]:
     """A memory that `method` can recall."""
     arrays = read_arrays(path, KIND, FORMAT)
-    if str(arrays.get("method", name)) != name:
-        raise InputError(
-            f"Cannot use {path}: it needs deep_mpc.method = {str(arrays['method'])!r}, not {name!r}."
-        )
+    if (its_name := str(arrays.get("method"))) != name:
+        raise InputError(f'Cannot use {path}: it needs deep_mpc.method = "{its_name}".')
     for key, own in ({"sizes": method.network.sizes} | method.memory()).items():
         found = arrays.get(key)
         if found is None or found.dtype.kind != own.dtype.kind or found.ndim != own.ndim:

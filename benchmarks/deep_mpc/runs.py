@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from heeler import Companion, Config
 from heeler.control.deep_mpc.controller import DeepMpc
@@ -65,13 +66,21 @@ def run(config: Config, trials: list[Trial]) -> Run:
 
 
 def print_row(*cells):
-    print("|", " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{c:.3f}" if isinstance(c, float | np.floating) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )
 
 
 def save_plot(figure, name):
     IMAGES.mkdir(exist_ok=True)
     for axes in figure.axes:
         axes.grid(alpha=0.3)
+        if axes.get_yscale() == "log":
+            axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
+            axes.minorticks_off()
     figure.tight_layout()
     figure.savefig(IMAGES / f"deep-mpc-{name}.png", dpi=80)
     plt.close(figure)

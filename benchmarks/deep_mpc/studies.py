@@ -94,8 +94,12 @@ def learning():
     trials = [steady_trial(seed, 180) for seed in SEEDS]
     figure, (left, right) = plt.subplots(1, 2, figsize=(11, 3.5))
     print_row("Controller", "0-30 s", "30-60 s", "60-120 s", "120-180 s")
-    for name, make in (METHODS | {"P": p_controller}).items():
-        result = run(make(GAP_M), trials)
+    cases = {name: (make, trials) for name, make in (METHODS | {"P": p_controller}).items()}
+    prompt = [replace(trial, drive=replace(trial.drive, delay_s=0.0, lag_s=0.0)) for trial in trials]
+    for name, (make, its_trials) in (
+        cases | {"Paper's method, base without lag": (as_printed, prompt)}
+    ).items():
+        result = run(make(GAP_M), its_trials)
         print_row(name, *(part.mean() for part in np.split(result.error_m, [180, 360, 720], axis=1)))
         for axes, values_m in ((left, result.truth_miss_m), (right, result.error_m)):
             axes.semilogy(
@@ -103,7 +107,7 @@ def learning():
             )
     left.set(title="One-step prediction error (simulated)", xlabel="Time (s)", ylabel="m")
     right.set(title="Distance from the set position", xlabel="Time (s)")
-    right.legend()
+    right.legend(fontsize="small")
     save_plot(figure, "learning")
 
 

@@ -12,7 +12,7 @@ from heeler.control.deep_mpc.trail import SHORTEST_STEP_S
 from heeler.core.arrays import Floats
 
 AHEAD_S = np.array([0.0, 0.3, 0.6, 1.0, 1.5])
-TRENDS_S = np.array([0.15, 0.8, 3.0])  # Each trend is the velocity less its running mean over this long.
+TRENDS_S = np.array([0.05, 0.3, 1.2])  # Each trend is the velocity less its running mean over this long.
 MEMORY_STEPS = 600
 PRIOR_WEIGHT = 0.15  # Of "straight on", in summed squares of trends (m/s).
 STANDING_MPS, WALKING_MPS = 0.1, 0.25

@@ -35,7 +35,7 @@ class Company:
     def match(
         self, glimpses: Sequence[Glimpse], favourite: Figure | None, leaning: Leaning | None
     ) -> dict[Figure, Match]:
-        """Pair figures with glimpses. More may be known of one figure's looks, and only its lead is worked out."""
+        """Pair figures with glimpses. More is known of the favourite, and only its lead is worked out."""
         if not (self.figures and glimpses):
             return {}
         likeness = np.array([figure.look for figure in self.figures]) @ np.array([g.look for g in glimpses]).T

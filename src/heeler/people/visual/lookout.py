@@ -39,7 +39,9 @@ class Lookout:
         self, frame: Frame, whole: bool, focus: Floats | None, range_m: RangeFinder | None = None
     ) -> tuple[list[Glimpse], Floats]:
         """What was found, and the region in which anyone would have been."""
-        found, scores, region = np.empty((0, 4)), np.empty(0), np.zeros(4)
+        found: Floats = np.empty((0, 4))
+        scores: Floats = np.empty(0)
+        region: Floats = np.zeros(4)
         if focus is not None:
             crop = boxes.intersect(
                 boxes.about(boxes.centre(focus), np.full(2, CROP_HEIGHTS * focus[2:].max())), frame.box

@@ -7,15 +7,15 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from heeler.core import boxes
-from heeler.core.arrays import Floats
+from heeler.core.arrays import Flags, Floats
 from heeler.people.visual.figure import Figure, Glimpse
 
-PERFECT_ODDS = 8.0
+PERFECT_ODDS = 9.5
 BOX_SPREAD = 0.07  # In heights: how far a detection's centre strays from the person's.
 SIZE_SPREAD = 0.14
 RANGE_SPREAD_M = 0.35
-ODDS_PER_LIKENESS = 22.0
-USUAL_LIKENESS = 0.95
+ODDS_PER_LIKENESS = 33.0
+USUAL_LIKENESS = 0.968
 COVERED_PENALTY = 3.0
 
 
@@ -59,7 +59,7 @@ def pair_odds(
     depth = np.nan_to_num(
         1.5 * np.log1p(((ranges_m[0][:, None] - ranges_m[1]) / (RANGE_SPREAD_M + 1.7 * spreads)) ** 2)
     )
-    looks = ODDS_PER_LIKENESS * np.maximum(USUAL_LIKENESS - likeness, -0.03)
+    looks = ODDS_PER_LIKENESS * np.maximum(USUAL_LIKENESS - likeness, -0.02)
     doubt = -np.log([glimpse.score for glimpse in glimpses]) + COVERED_PENALTY * covered[:, None] ** 2
     return PERFECT_ODDS - motion - size - depth - looks - doubt
 
@@ -70,8 +70,8 @@ def assign(odds: Floats) -> dict[int, int]:
     return {int(row): int(column) for row, column in zip(rows, columns, strict=True) if odds[row, column] > 0}
 
 
-def lead(odds: Floats, pairs: dict[int, int], row: int, alike: Floats) -> float:
-    """How much better the assignment is than the best one that denies a figure the glimpses marked `alike`."""
+def lead(odds: Floats, pairs: dict[int, int], row: int, alike: Flags) -> float:
+    """By how much the assignment beats the best one that denies a figure the glimpses `alike`."""
     denied = odds.copy()
-    denied[row, alike > 0] = 0
+    denied[row, alike] = 0
     return sum(odds[pair] for pair in pairs.items()) - sum(denied[pair] for pair in assign(denied).items())

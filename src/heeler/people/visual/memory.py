@@ -10,10 +10,10 @@ from heeler.perception.visual.appearance import Describer
 MOST_VIEWS = 32
 MOST_STRANGERS = 96
 NEWEST_STRANGERS = 16  # Always kept. Of the rest, those least like the target go first.
-SAME_VIEW = 0.975
-SAME_STRANGER = 0.955
-PART_PENALTY = 0.02  # Half a body says less.
-RIDGE = 0.05
+SAME_VIEW = 0.984
+SAME_STRANGER = 0.97
+PART_PENALTY = 0.013  # Half a body says less.
+RIDGE = 0.033
 
 
 class Memory:

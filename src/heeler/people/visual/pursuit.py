@@ -23,6 +23,8 @@ SEARCH_EVERY_S = 0.19
 BRIEF_CARRY_S = 0.4  # How long a box may go unconfirmed by the detector if it looks passable,
 LONGEST_CARRY_S = 4.0  # and if it looks just like the target.
 FOREST_AGREES = 0.3
+ALIKE, VERY_ALIKE = 0.9, 0.955
+SLIGHT_MARGIN, CLEAR_MARGIN = 0.013, 0.033  # In likeness, to the target over any stranger.
 TRUST_SETTLING_S = 0.4
 HANDOVER_ODDS = 1.5
 
@@ -72,7 +74,7 @@ class Pursuit:
         self._review(frame)
 
     def _propose(self, frame: Frame, figure: Figure, was_held: bool) -> Floats | None:
-        """Where the target is without the detector: by flow, or else by descriptors, or else by the forest."""
+        """Where the target is without the detector: by flow, or else descriptors, or else the forest."""
         parts, forest = self.target.parts, self.target.forest
         box = parts.follow(frame, figure.box) if parts and was_held else None
         if box is None and (figure.missed_s or not self._config.lock) and self._is_recent(frame, figure):
@@ -101,7 +103,7 @@ class Pursuit:
             return is_brief
         glimpse = self._lookout.glimpse(frame, box, 1.0)
         seen = self.target.recognise(glimpse)
-        if any(other.look @ glimpse.look > seen.likeness - 0.04 for other in others):
+        if any(other.look @ glimpse.look > seen.likeness - SLIGHT_MARGIN * 2 for other in others):
             return False
         return seen.odds >= (-3.0 if is_brief else -1.0 if was_held else 0.5)
 
@@ -129,7 +131,8 @@ class Pursuit:
             and self._size_px is not None
         ):
             box, score = self.target.forest.search(frame, self._size_px * next(self._search_scales))
-            return whole, box if score >= FOREST_AGREES else figure and figure.box
+            if score >= FOREST_AGREES:
+                return whole, box
         return whole, figure.box if figure else None
 
     def _passes(self, frame: Frame, match: Match, flowed: Floats | None) -> bool:
@@ -138,17 +141,17 @@ class Pursuit:
             return True
         gap_s = frame.time_s - self._held_s
         seen = self.target.recognise(match.glimpse, any_light=gap_s > 0.5)
-        if seen.margin < -0.05 and seen.stranger_likeness > 0.85:
+        if seen.margin < -CLEAR_MARGIN and seen.stranger_likeness > ALIKE:
             return False
         if match.is_clear and flowed is not None and boxes.iou(flowed, match.glimpse.box) > 0.6:
             return True  # Corners followed this very body, so other looks mean other light or another pose.
         # The longer they were out of sight, the less it says that someone stands where they should.
-        bonus = 1.5 * (match.lead >= CERTAIN_LEAD and seen.margin > 0.02)
-        return seen.odds + bonus >= np.interp(gap_s, (0.25, 0.7, 2.5), (-5.0, -1.0, 0.5))
+        bonus = 1.5 * (match.lead >= CERTAIN_LEAD and seen.margin > SLIGHT_MARGIN)
+        return seen.odds + bonus >= float(np.interp(gap_s, (0.25, 0.7, 2.5), (-5.0, -1.0, 0.5)))
 
     def _is_unmistakable(self, glimpse: Glimpse) -> bool:
         seen = self.target.recognise(glimpse)
-        return self._config.memory and seen.odds > 1.5 and seen.margin > 0.05
+        return self._config.memory and seen.odds > 1.5 and seen.margin > CLEAR_MARGIN
 
     def _confirm(self, frame: Frame, figure: Figure, match: Match) -> None:
         is_certain = match.is_clear and match.lead >= CERTAIN_LEAD
@@ -161,7 +164,7 @@ class Pursuit:
         self._note_strangers(figure, is_certain)
         # A box that has just swollen, or looks like a stranger, probably holds two people.
         is_alone = match.glimpse.box[3] < 1.15 * figure.usual_height_px and (
-            seen.margin > 0.02 or seen.likeness > 0.93
+            seen.margin > SLIGHT_MARGIN or seen.likeness > VERY_ALIKE
         )
         if is_certain and is_alone and self._config.update and not _is_sliver(match.glimpse, frame, 0.25):
             self.target.learn(frame, figure, self._company.figures)
@@ -173,7 +176,7 @@ class Pursuit:
             covers = [
                 other.box
                 for other in self._company.touching(figure, figure.box)
-                if other.is_in_front_of(figure) and other.look @ figure.look > 0.85
+                if other.is_in_front_of(figure) and other.look @ figure.look > ALIKE
             ]
             self.target.parts.anchor(frame, figure.box, covers)
 
@@ -190,9 +193,9 @@ class Pursuit:
                     not (is_cleared or figure.hits == 1)
                     and self.target.recognise(other.last).odds > max(self._trust, 0) + HANDOVER_ODDS
                 ):
-                    continue  # They look much more like the target than the one held, so the two may have swapped.
+                    continue  # They look more like the target than the one held: the two may have swapped.
                 other.stranger_look, other.has_merged = other.look, False
-                if is_certain and self._config.update and other.last.score > 0.3:
+                if is_certain and self._config.update and other.last.score > 0.25:
                     self.target.memory.learn_stranger(other.last.portrait, other.last.look)
 
     def _review(self, frame: Frame) -> None:
@@ -201,11 +204,10 @@ class Pursuit:
         for other in others:
             other.has_merged |= bool(figure and boxes.iou(other.box, figure.box) > 0.3)
         suspects = [other for other in others if not self.is_held or other.stranger_look is None]
-        to_beat = max(self._trust, 0) + HANDOVER_ODDS if self.is_held else 0.0
+        to_beat = max(self._trust, 0) + HANDOVER_ODDS + 1 if self.is_held else 0.0
         if self._config.memory and (found := self._search.weigh(suspects, figure, frame.time_s, to_beat)):
             self._company.figures, self.figure, found.stranger_look = others, found, None
             self._trust, self.confidence = 1.0, 0.6
-            self._search.clear()
             self._hold(frame, found)
         if frame.time_s - self._held_s > self._lost_after_s:
             self._company.figures, self.figure = others, None

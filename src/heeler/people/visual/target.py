@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heeler.core import boxes
-from heeler.core.arrays import Floats, Pixels
+from heeler.core.arrays import Pixels
 from heeler.core.config.tracker import TrackerConfig
 from heeler.people.visual.figure import Figure, Glimpse
 from heeler.people.visual.matching import Leaning
@@ -18,11 +18,13 @@ from heeler.perception.visual.frame import Frame
 from heeler.perception.visual.parts import Parts
 
 LESSON_EVERY_S = 0.2
-EVEN_LIKENESS = 0.88  # At these two, looks speak neither for nor against.
+EVEN_LIKENESS = 0.915  # At these two, looks speak neither for nor against.
 EVEN_VERDICT = 0.6
+ODDS_PER_LIKENESS = 38.0
+ODDS_PER_VERDICT = 5.0
 FULL_VERDICT = 0.9
 OTHER_LIGHTS = (0.55, 1.8)
-OTHER_LIGHT_PENALTY = 0.02
+OTHER_LIGHT_PENALTY = 0.013
 
 
 class Recognition(NamedTuple):
@@ -33,7 +35,9 @@ class Recognition(NamedTuple):
     @property
     def odds(self) -> float:
         """Log-odds from looks alone: above 0 speaks for the target."""
-        return 25 * (self.likeness - EVEN_LIKENESS) + 5 * (self.verdict - EVEN_VERDICT)
+        return ODDS_PER_LIKENESS * (self.likeness - EVEN_LIKENESS) + ODDS_PER_VERDICT * (
+            self.verdict - EVEN_VERDICT
+        )
 
     @property
     def margin(self) -> float:
@@ -66,9 +70,8 @@ class Target:
         stranger_likeness = max(memory.stranger_likeness(each, part) for each in (glimpse.look, *relit))
         verdict = memory.verdict(look)
         if part:  # The regression knows whole bodies only.
-            verdict = max(verdict, min(0.5 + 3 * (likeness - stranger_likeness), 0.7))
-        seen = Recognition(likeness, stranger_likeness, min(verdict, FULL_VERDICT))
-        return seen
+            verdict = max(verdict, min(0.5 + 4.5 * (likeness - stranger_likeness), 0.7))
+        return Recognition(likeness, stranger_likeness, min(verdict, FULL_VERDICT))
 
     def learn(self, frame: Frame, figure: Figure, everyone: Sequence[Figure]) -> None:
         """Call it only where the target is certain and overlaps nobody."""

@@ -10,14 +10,18 @@ from numba import njit
 from heeler.core import boxes
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.errors import InputError
-from heeler.perception.visual.frame import Frame
 from heeler.perception.onnx_models import open_model
+from heeler.perception.visual.frame import Frame
 
 PORTRAIT_PX = (96, 128)  # The box fills the middle two thirds of the width; the rest shows the background.
+# An embedding's cosines spread about four times as widely as the stripes', so this makes them equals.
+EMBEDDING_SHARE = 0.2
 PART_SHARE = 0.55
-STRIPES = 6
-SHADES, HUES = 6, 5
-STRIPE_WEIGHTS = np.array([0.6, 1.3, 1.3, 1.0, 1.0, 0.6])  # Heads and feet are mostly background.
+STRIPES = 8
+SHADES, HUES = 7, 3
+STRIPE_WEIGHTS = np.array(
+    [0.8, 1.05, 1.2, 1.15, 1.0, 1.0, 0.95, 0.8]
+)  # Heads and feet are mostly background.
 
 
 def take_portrait(frame: Frame, box: Floats) -> Pixels:
@@ -38,7 +42,10 @@ class Describer:
         stripes = np.sqrt(shares, dtype=np.float32).ravel()
         if self._embedder is None:
             return stripes
-        return np.concatenate([stripes, self._embedder.embed(portrait)]) * np.float32(math.sqrt(0.5))
+        embedding = self._embedder.embed(portrait)
+        return np.concatenate(
+            [stripes * math.sqrt(1 - EMBEDDING_SHARE), embedding * math.sqrt(EMBEDDING_SHARE)]
+        )
 
     def describe_parts(self, portrait: Pixels) -> Floats:
         """The whole portrait, and how it would look if only the upper body or only the legs showed."""
@@ -78,7 +85,7 @@ def _histograms(portrait: Pixels, gain: float) -> tuple[Floats, Floats]:
     height_px, width_px, _ = portrait.shape
     counts = np.zeros((2, STRIPES, SHADES, HUES, HUES))
     for row in range(1, height_px, 3):
-        stripe = row * STRIPES // height_px
+        stripe, lower = _bin(((row + 0.5) * STRIPES / height_px - 0.5) / (STRIPES - 1), STRIPES)
         for column in range(1, width_px, 3):
             off_centre = abs(column + 0.5 - width_px / 2) / (width_px / 3)
             if 0.8 < off_centre < 1.1:
@@ -99,7 +106,8 @@ def _histograms(portrait: Pixels, gain: float) -> tuple[Floats, Floats]:
                         share = (
                             (up if i else 1 - up) * (right if j else 1 - right) * (back if k else 1 - back)
                         )
-                        counts[side, stripe, shade + i, first + j, second + k] += weight * share
+                        counts[side, stripe, shade + i, first + j, second + k] += weight * share * (1 - lower)
+                        counts[side, stripe + 1, shade + i, first + j, second + k] += weight * share * lower
     flat = counts.reshape(2, STRIPES, -1)
     flat /= flat.sum(axis=2).reshape(2, STRIPES, 1)
     return flat[0], flat[1]
@@ -108,7 +116,7 @@ def _histograms(portrait: Pixels, gain: float) -> tuple[Floats, Floats]:
 @njit(cache=True, inline="always")
 def _compress(chroma: float) -> float:
     """To 0..1, with fine steps near grey, where most clothes are."""
-    return 0.5 + 0.65 * chroma / (abs(chroma) + 0.08)
+    return 0.5 + 0.65 * chroma / (abs(chroma) + 0.12)
 
 
 @njit(cache=True, inline="always")

@@ -45,7 +45,7 @@ class Forest:
         self._posteriors = self._counts[1] / (self._counts.sum(axis=0) + PRIOR)
 
     def best_near(self, frame: Frame, box: Floats, reach_px: int) -> tuple[Floats, float]:
-        """The window most like the target within some of the forest's coarse pixels, and its score up to 1."""
+        """The window most like the target within some of the forest's coarse pixels, and its score."""
         scores = _score_map(_surroundings(frame, box, reach_px), self._tests, self._posteriors)
         row, column = np.unravel_index(scores.argmax(), scores.shape)
         shift = (np.array([column, row]) - reach_px) / (WIDTH_PX, HEIGHT_PX) * box[2:]

@@ -11,7 +11,7 @@ import numpy as np
 from heeler.core import boxes
 from heeler.core.arrays import Floats, Pixels
 from heeler.perception.visual.consensus import find_consensus
-from heeler.perception.visual.flow import find_corners, checked_flow
+from heeler.perception.visual.flow import checked_flow, find_corners
 from heeler.perception.visual.frame import Frame
 
 PATCH_PX = 128

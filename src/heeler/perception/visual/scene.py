@@ -25,7 +25,7 @@ class CameraMotion:
     shift_px: tuple[float, float] = (0.0, 0.0)
 
     def move(self, box: Floats) -> Floats:
-        """The size stays: when the robot drives on, the background swells but the person it follows does not."""
+        """The size stays: as the robot drives on, the background swells but whom it follows does not."""
         x, y, w, h = box.tolist()
         return np.array(
             [

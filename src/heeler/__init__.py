@@ -9,6 +9,6 @@ else:
 
     def __getattr__(name: str) -> Any:
         # Imported on first use, so that the command line starts without NumPy, Numba and OpenCV.
-        if name[0].isupper() or name == "__all__":
+        if name[0].isupper() or name in ("__all__", "forecast", "load_map"):
             return getattr(import_module("heeler._api"), name)
         raise AttributeError(f"module 'heeler' has no attribute {name!r}")

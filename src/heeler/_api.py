@@ -2,6 +2,7 @@
 
 from heeler.companion import Companion
 from heeler.control.controller import Controller, Situation
+from heeler.core.boxes3d import Box3d
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode, Person, Reason, TargetState
 from heeler.core.errors import ConfigError, HeelerError, InputError
@@ -16,12 +17,14 @@ from heeler.core.observation import (
     Scan,
     Sighting,
 )
+from heeler.io.maps import load_map
+from heeler.people.forecast import Forecast, forecast
 from heeler.people.visual.tracker import Tracker
 from heeler.perception.detector import Detections, Detector, OnnxDetector
 
 __all__ = [
-    "ColourImage", "Companion", "Config", "ConfigError", "Controller", "Decision", "DepthImage",
-    "Detections", "Detector", "HeelerError", "InputError", "Intrinsics", "Mode", "Mount", "Observation",
-    "Odometry", "OnnxDetector", "Person", "Pose", "Reason", "Scan", "Sighting", "Situation",
-    "TargetState", "Tracker", "Twist",
+    "Box3d", "ColourImage", "Companion", "Config", "ConfigError", "Controller", "Decision", "DepthImage",
+    "Detections", "Detector", "Forecast", "HeelerError", "InputError", "Intrinsics", "Mode", "Mount",
+    "Observation", "Odometry", "OnnxDetector", "Person", "Pose", "Reason", "Scan", "Sighting", "Situation",
+    "TargetState", "Tracker", "Twist", "forecast", "load_map",
 ]  # fmt: skip

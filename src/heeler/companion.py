@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from threading import Lock
 
 import numpy as np
 
@@ -12,11 +13,15 @@ from heeler.control.guard.guard import Guard, Verdict
 from heeler.core.boxes import Box
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode, Reason
+from heeler.core.grid import Grid
 from heeler.core.kinematics import STOP, Twist
 from heeler.core.observation import DepthImage, Mount, Observation, Odometry, Scan
 from heeler.core.odometry import PoseHistory
 from heeler.people.choice import Choice
 from heeler.people.identity import Crowd, Identity
+from heeler.people.rehearsal import rehearse
+from heeler.people.visual.profiles import Profiles
+from heeler.people.watcher import Extras
 from heeler.perception.detector import Detector
 
 
@@ -36,6 +41,7 @@ class Companion:
         self._identity = Identity(config, self._poses, detector)
         self._guard = Guard(config, self._poses)
         self._orders: deque[Choice | None] = deque(maxlen=1)
+        self._lock = Lock()
         self._job: Follow | None = None
         self._verdict = Verdict(STOP, halted=True)
         _compile(config)
@@ -48,13 +54,40 @@ class Companion:
         box: Box | None = None,
         position_m: tuple[float, float] | None = None,
     ) -> None:
-        """Follow the person with a label, track id, image box or position; with none, the nearest ahead."""
-        self._orders.append(Choice(label, track_id, box, position_m))
+        """Follow the person with a label, track id, image box or position; with none, the nearest ahead.
+
+        If a profile was saved under the label, the cameras look for that person.
+        """
+        choice, profiles = (
+            Choice(label, track_id, box, position_m),
+            Profiles(self.config.tracker.profiles_folder),
+        )
+        if label and profiles.has(label):
+            profiles.load(label)  # A damaged one is refused now, and not in the middle of a tick.
+        self._orders.append(choice)
 
     def stop(self) -> None:
         self._orders.append(None)
 
+    def save_profile(self, name: str) -> None:
+        """Save the present target's looks, so that `follow(name)` finds them another day."""
+        with self._lock:
+            self._identity.save_profile(name)
+
+    def use_maps(self, occupancy: Grid | None = None, ignore: Grid | None = None) -> None:
+        """Track nobody inside the walls of `occupancy`, nor where `ignore` is occupied."""
+        with self._lock:
+            self._identity.zones.occupancy, self._identity.zones.ignore = occupancy, ignore
+
+    def use_cues(self, *, faces: bool = False, motion: bool = False) -> None:
+        """Also look for faces, or for motion while the robot stands still, until this is called again."""
+        self._identity.senses.extras = Extras(faces, motion)
+
     def step(self, observation: Observation) -> Decision:
+        with self._lock:
+            return self._step(observation)
+
+    def _step(self, observation: Observation) -> Decision:
         self._take_orders()
         time_s, crowd, wish = observation.time_s, Crowd(), Wish(STOP, Reason.NOT_STARTED)
         if math.isfinite(time_s):
@@ -70,6 +103,8 @@ class Companion:
         reason = (
             verdict.reason if verdict.reason and (verdict.halted or wish.command != STOP) else wish.reason
         )
+        if self._identity.zones.is_blind and self._job and not verdict.halted:
+            reason = Reason.NOT_LOCALISED
         mode = Mode.FOLLOW if self._job else Mode.IDLE
         return Decision(*verdict.command, mode, reason, crowd.state, crowd.target, crowd.people)
 
@@ -83,7 +118,8 @@ class Companion:
 
 
 def _compile(config: Config) -> None:
-    """Run a spare guard once, so that Numba compiles now and not while the robot moves."""
+    """Run spare trackers and a spare guard, so that Numba compiles now and not while the robot moves."""
+    rehearse()
     poses = PoseHistory(config.robot)
     guard, depth = Guard(config, poses), DepthImage(np.ones((8, 8)), mount=Mount(z_m=0.5))
     poses.update(Odometry(), 0.0)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from heeler.cli import detector, replay, sim, track
+from heeler.cli import detector, legs, replay, sim, track
 from heeler.core.errors import HeelerError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(track.track)
 app.command()(replay.replay)
 app.command()(sim.sim)
 app.add_typer(detector.app, name="detector")
+app.add_typer(legs.app, name="legs")
 
 
 def main() -> None:

@@ -34,6 +34,10 @@ class Camera:
         )
         return cls(intrinsics, mount, width_px, height_px, knows_floor=mount.z_m > 0.02)
 
+    @property
+    def field_of_view_rad(self) -> float:
+        return 2 * math.atan(self.width_px / 2 / self.intrinsics.fx_px)
+
     def rays(self, pixels_px: Floats) -> Floats:
         """For pixels (n, 2), the directions (n, 3) in the robot's frame, of unit depth."""
         lens = self.intrinsics

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from heeler.core.boxes import Box
+from heeler.core.boxes3d import Box3d
 
 
 class _Word(str, Enum):
@@ -37,6 +38,7 @@ class Reason(_Word):
     FOLLOWING = "following", "Following the target."
     WAITING_FOR_TARGET = "waiting_for_target", "The person to follow has not been seen yet."
     NO_TARGET = "no_target", "Nobody was at the chosen place. Choose again."
+    NOT_LOCALISED = "not_localised", "There is an ignore map but no map_from_odom, so nobody is tracked."
     TARGET_HIDDEN = "target_hidden", "The target is hidden; heading for where they should be."
     TARGET_LOST = "target_lost", "The target is lost; waiting for the same person."
     LOOKING_AROUND = "looking_around", "Turning to see the floor that it has to cross."
@@ -72,6 +74,10 @@ class Person:
     unseen_s: float
     label: str | None = None
     box: Box | None = None
+    z_m: float = 1.7  # The top of the head; the usual height until a sensor has measured it.
+    spread_m: float = 0.0  # Standard deviation of the position along each axis.
+    pace_mps: tuple[float, float] | None = None  # The velocity over the last second or so.
+    body: Box3d | None = None  # Once depth has shown it.
 
 
 @dataclass(frozen=True)

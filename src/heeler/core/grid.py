@@ -47,6 +47,13 @@ class Grid:
             np.minimum(np.maximum(rows, 0), height - 1), np.minimum(np.maximum(columns, 0), width - 1)
         ]
 
+    def is_occupied(self, points_m: Floats) -> Flags:
+        """False beyond the grid's edge."""
+        columns, rows = np.floor(self.to_cells(points_m)).astype(int).T
+        height, width = self.cells.shape
+        is_within = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+        return is_within & (self.cells[rows * is_within, columns * is_within] == OCCUPIED)
+
     def cast(self, start_m: Floats, bearings_rad: Floats, most_m: float) -> Floats:
         """How far each ray runs before a cell that is not free; infinite beyond `most_m`."""
         column, row = self.to_cells(start_m)

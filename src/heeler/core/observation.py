@@ -11,7 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.boxes import Box
+from heeler.core.boxes3d import Box3d
 from heeler.core.errors import InputError
+from heeler.core.kinematics import Pose
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Mount:
     @cached_property
     def position_m(self) -> Floats:
         return np.array([self.x_m, self.y_m, self.z_m], dtype=float)
+
+    @property
+    def pose(self) -> Pose:
+        """As seen from above."""
+        return Pose(self.x_m, self.y_m, self.yaw_rad)
 
     @cached_property
     def rotation(self) -> Floats:
@@ -108,7 +115,8 @@ class DepthImage(Reading):
         kind = getattr(self.pixels, "dtype", np.dtype(object))
         if np.ndim(self.pixels) != 2 or not (kind.kind == "f" or (kind.kind, kind.itemsize) == ("u", 2)):
             raise InputError(
-                f"Depth must be 2D, in float metres or uint16 millimetres; got {np.shape(self.pixels)} of {kind}."
+                "Depth must be 2D, in float metres or uint16 millimetres; "
+                f"got {np.shape(self.pixels)} of {kind}."
             )
 
 
@@ -121,8 +129,13 @@ class Sighting(Reading):
     label: str | None = None
     covariance_m2: Floats | None = None  # (2, 2)
     box: Box | None = None
+    z_m: float | None = None  # The top of the head, above the floor.
+    body: Box3d | None = None
+    appearance: Floats | Sequence[float] | None = None  # Any descriptor that is compared by cosine.
 
     def __post_init__(self) -> None:
+        if self.appearance is not None and np.ndim(self.appearance) != 1:
+            raise InputError(f"An appearance is one row of numbers, got shape {np.shape(self.appearance)}.")
         if self.covariance_m2 is not None and np.shape(self.covariance_m2) != (2, 2):
             raise InputError(f"A sighting's covariance is 2 x 2, got shape {np.shape(self.covariance_m2)}.")
 
@@ -139,6 +152,7 @@ class Observation:
     depth: DepthImage | Sequence[DepthImage] | None = None
     bumper: bool | None = None
     cliff: bool | None = None
+    map_from_odom: Pose | None = None  # From a localiser. Needed only with maps.
 
     @property
     def scans(self) -> Sequence[Scan]:

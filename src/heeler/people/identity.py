@@ -1,8 +1,9 @@
 """Who the target is, and whether they are tracked, hidden or lost."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
+
+import numpy as np
 
 from heeler.core.config import Config
 from heeler.core.decision import Person, TargetState
@@ -10,15 +11,16 @@ from heeler.core.kinematics import Pose
 from heeler.core.observation import Observation
 from heeler.core.odometry import PoseHistory
 from heeler.people.choice import CHOOSING_S, Choice
-from heeler.people.cues import to_cue
-from heeler.people.tracks import CONFIRMING_HITS, Cue, Track, Tracks
-from heeler.people.watcher import Watcher
-from heeler.perception.detector import Detector, OnnxDetector
+from heeler.people.kalman import predict
+from heeler.people.report import CHOSEN, report
+from heeler.people.senses import Hint, Senses
+from heeler.people.timeline import Timeline
+from heeler.people.upkeep import CONFIRMING_HITS, CONFIRMING_LEG_HITS, is_person
+from heeler.people.zones import Zones
+from heeler.perception.detector import Detector
 
 HIDDEN_AFTER_S = 0.35  # A missed picture or two is not yet an occlusion.
-OLDEST_SIGHTING_S = 1.0
-DEPTH_WITHIN_S = 0.2  # Of the colour picture.
-CHOSEN = "\0chosen"  # The label of a target who came without one.
+ONE_LEG_LEGGINESS = 0.3  # Seen from the side, someone who stands shows only one.
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,9 @@ class Crowd:
 
 class Identity:
     def __init__(self, config: Config, poses: PoseHistory, detector: Detector | None) -> None:
-        self._config, self._poses = config, poses
-        self._detector = detector or OnnxDetector(threads=config.perception.threads)
-        self._tracks = Tracks(life_s=config.follow.lost_after_s)
-        self._watchers: dict[tuple[str, int], Watcher] = {}
-        self._stamps_s: dict[str, float] = {}
+        self._poses, self._timeline = poses, Timeline(config)
+        self.senses, self.zones = Senses(config, poses, detector), Zones()
+        self._lost_after_s = config.follow.lost_after_s
         self._choice: Choice | None = None
         self._choosing_since_s = math.nan
         self._label: str | None = None  # The target is whichever track bears it.
@@ -44,99 +44,86 @@ class Identity:
         """Let go of the target, and look for the one that `choice` means."""
         self._release()
         self._choice, self._choosing_since_s = choice, math.nan
+        if choice and choice.label:
+            self.senses.recall(choice.label)
+
+    def save_profile(self, name: str) -> None:
+        tracks = self._timeline.now
+        row = tracks.row_of(self._label)
+        self.senses.save_profile(name, None if row is None else tracks.notes[row].box)
 
     def update(self, observation: Observation) -> Crowd:
-        now_s = observation.time_s
-        self._tracks.forget_old(now_s)
-        for stamp_s, cues in sorted(
-            self._sighted(observation) + self._watched(observation), key=lambda b: b[0]
-        ):
-            self._tracks.update(cues, stamp_s)
-        pose = self._poses.at(now_s)
+        now_s, pose = float(observation.time_s), self._poses.at(observation.time_s)
+        self._track(observation, self._hint(now_s, pose))
         if self._choice:
             self._apply_choice(self._choice, observation, pose)
-        people = {track.id: _person(track, now_s, pose) for track in self._tracks.all if track.is_confirmed}
-        target = next(
-            (people[t.id] for t in self._tracks.all if self._label and t.label == self._label), None
-        )
+        tracks = self._timeline.now
+        is_present = now_s - tracks.table["seen_s"] <= self._lost_after_s
+        people = report(tracks, is_person(tracks.table) & is_present, now_s, pose)
+        target = people.get(row) if (row := tracks.row_of(self._label)) is not None else None
         if target:
             state = TargetState.TRACKING if target.unseen_s <= HIDDEN_AFTER_S else TargetState.HIDDEN
+            if target.box and self._label == CHOSEN:  # One chosen by lidar may enter a picture only now.
+                self.senses.lock(target.box, CHOSEN)
         else:
             state = TargetState.LOST if self._label else TargetState.NONE
         return Crowd(tuple(people.values()), target, state, is_choosing=self._choice is not None)
 
-    def _sighted(self, observation: Observation) -> list[tuple[float, list[Cue]]]:
-        batches = defaultdict(list)
-        for sighting in observation.sightings or ():
-            batches[sighting.sensor, sighting.measured_s(observation.time_s)].append(sighting)
-        found = []
-        for (sensor, stamp_s), sightings in batches.items():
-            if _is_news(stamp_s, self._stamps_s.get(sensor), observation.time_s):
-                self._stamps_s[sensor], robot = stamp_s, self._poses.at(stamp_s)
-                found.append((stamp_s, [cue for sighting in sightings if (cue := to_cue(sighting, robot))]))
-        return found
+    def _hint(self, now_s: float, pose: Pose) -> Hint | None:
+        if self._choice and self._choice.position_m:
+            return Hint(pose.to_parent(np.array(self._choice.position_m)), is_certain=True)
+        tracks = self._timeline.now
+        row = tracks.row_of(self._label)
+        if row is None or now_s - tracks.table["seen_s"][row] <= HIDDEN_AFTER_S:
+            return None
+        return Hint(predict(tracks.table[row], now_s, tracks.motion)[0][:2], is_certain=False)
 
-    def _watched(self, observation: Observation) -> list[tuple[float, list[Cue]]]:
-        found, now_s = [], observation.time_s
-        for index, image in enumerate(observation.colours):
-            key = image.sensor, 0 if image.sensor else index
-            if key not in self._watchers:
-                self._watchers[key] = Watcher(self._config, self._detector)
-            watcher, stamp_s = self._watchers[key], image.measured_s(now_s)
-            if image.pixels.size and _is_news(stamp_s, watcher.stamp_s, now_s):
-                depths = [
-                    d for d in observation.depths if abs(d.measured_s(now_s) - stamp_s) <= DEPTH_WITHIN_S
-                ]
-                found.append((stamp_s, watcher.watch(image, stamp_s, depths, self._poses.at(stamp_s))))
-        return found
+    def _track(self, observation: Observation, hint: Hint | None) -> None:
+        table, zones = self._timeline.now.table, self.zones
+        batches = self.senses.batches(observation, table["mean"][table["is_proven"], :2].copy(), hint)
+        zones.localise(observation, self._poses)
+        now_s = float(observation.time_s)  # Whole numbers would make Numba compile anew.
+        if not (zones.occupancy or zones.ignore):
+            self._timeline.advance(batches, now_s)
+            return
+        tracks = self._timeline.advance([zones.screen(batch) for batch in batches], now_s)
+        means, unseen_s = tracks.table["mean"], now_s - tracks.table["seen_s"]
+        tracks.keep(zones.allow(means[:, :2] + means[:, 3:5] * unseen_s[:, None], tracks.is_named))
 
     def _apply_choice(self, choice: Choice, observation: Observation, pose: Pose) -> None:
-        now_s = observation.time_s
-        if math.isnan(self._choosing_since_s) and (observation.sightings is not None or observation.colours):
+        now_s, tracks = float(observation.time_s), self._timeline.now
+        has_looked = observation.sightings is not None or observation.colours or observation.scans
+        if math.isnan(self._choosing_since_s) and has_looked:
             self._choosing_since_s = now_s
         if choice.label is None and abs(now_s - self._choosing_since_s) > CHOOSING_S:
             self._choice = (
                 None  # A label may turn up at any time; whoever comes to a place later is a stranger.
             )
             return
-        newest_s = max((track.seen_s for track in self._tracks.all), default=now_s)
-        in_view = {
-            track.id: track
-            for track in self._tracks.all
-            if now_s - track.seen_s <= CHOOSING_S
-            and (track.seen_s == newest_s or track.hits >= CONFIRMING_HITS)
-        }
-        person = choice.among([_person(track, now_s, pose) for track in in_view.values()])
-        if person:
-            self._adopt(in_view[person.track_id])
-            if not choice.is_nearest:  # Someone nearer may have been missed in the first picture.
-                self._choice = None
+        table = tracks.table
+        is_newest = table["seen_s"] == table["seen_s"].max(initial=-math.inf)
+        in_view = (now_s - table["seen_s"] <= CHOOSING_S) & (is_newest | (table["hits"] >= CONFIRMING_HITS))
+        is_sighted = now_s - table["sighted_s"] <= CHOOSING_S
+        # Legs alone may be a table's, so whoever a camera saw comes first.
+        has_a_leg = (table["hits"] >= CONFIRMING_LEG_HITS) & (table["legginess"] > ONE_LEG_LEGGINESS)
+        for candidates in (is_sighted, table["is_proven"] | has_a_leg if choice.is_nearest else True):
+            people = report(tracks, in_view & candidates, now_s, pose)
+            if person := choice.among(list(people.values())):
+                self._adopt(person)
+                if not choice.is_nearest:  # Someone nearer may have been missed in the first picture.
+                    self._choice = None
+                return
 
-    def _adopt(self, track: Track) -> None:
-        if track.label is not None and track.label == self._label:
-            return
-        self._release()
-        if track.label is None and track.box:
-            any(watcher.lock(track.box, CHOSEN) for watcher in self._watchers.values())
-        self._label = track.label = track.label or CHOSEN
+    def _adopt(self, person: Person) -> None:
+        tracks = self._timeline.now
+        row = tracks.row_of(self._label)
+        if row is None or tracks.table["id"][row] != person.track_id:
+            if self._choice and self._choice.label is None:  # A label's profile must stay in the cameras.
+                self._release()
+            self._label = person.label or CHOSEN
+            self._timeline.rename(person.track_id, self._label)
 
     def _release(self) -> None:
         self._label = None
-        for watcher in self._watchers.values():
-            watcher.release()
-        for track in self._tracks.all:
-            if track.label == CHOSEN:
-                track.label = None
-
-
-def _is_news(stamp_s: float, last_s: float | None, now_s: float) -> bool:
-    """False for a repeat, and for a stamp that is too old or from another clock."""
-    return stamp_s != last_s and -HIDDEN_AFTER_S <= now_s - stamp_s <= OLDEST_SIGHTING_S
-
-
-def _person(track: Track, time_s: float, robot: Pose) -> Person:
-    state = track.expected(time_s)
-    state[:2] -= robot[:2]
-    x_m, y_m, x_mps, y_mps = (state.reshape(2, 2) @ robot.rotation).ravel().tolist()
-    label = None if track.label == CHOSEN else track.label
-    return Person(track.id, x_m, y_m, x_mps, y_mps, max(0.0, time_s - track.seen_s), label, track.box)
+        self.senses.release()
+        self._timeline.forget(CHOSEN)

@@ -1,130 +1,136 @@
-"""Everyone's position and velocity in the odometry frame: a constant-velocity Kalman filter each."""
+"""Everyone's position and velocity in the odometry frame, and how one batch of evidence changes them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from heeler.core.arrays import Floats
-from heeler.core.boxes import Box
+from heeler.core.arrays import Flags, Floats, Ints
+from heeler.core.config import Config
+from heeler.people import kalman
+from heeler.people.association import Seen, associate
+from heeler.people.cues import Batch
+from heeler.people.doubt import doubt
+from heeler.people.kalman import NOBODY, TRACK, WALKING, WITHOUT_ODOMETRY, Table
+from heeler.people.notes import BLANK, Notes
+from heeler.people.pairing import as_gaussians, pair_legs
+from heeler.people.rejoining import rejoin
+from heeler.people.upkeep import SURE_LEGGINESS, find_twins, is_alive, note_legs, note_sighting
 
-ACCELERATION_NOISE_M2PS3 = 0.5
-START_SPEED_SPREAD_MPS = 0.8
-GATE = 13.8  # Squared Mahalanobis distance: chi-square, two degrees of freedom, 99.9%.
-WIDEST_GATE_M = 0.9  # However unsure a track has become, motion alone proves nothing farther out.
-LONGEST_COAST_S = 1.5  # An unseen person is expected to walk on for this long, then to stand.
-CONFIRMING_HITS = 2
-UNCONFIRMED_LIFE_S = 0.6
-UNMATCHED = 1e6
-
-
-@dataclass(frozen=True)
-class Cue:
-    """A sighting in the odometry frame."""
-
-    position_m: Floats
-    covariance_m2: Floats
-    label: str | None = None
-    box: Box | None = None
-    is_not: str | None = None  # A label that its sensor knows to be someone else's.
-
-
-@dataclass
-class Track:
-    id: int
-    mean: Floats  # x, y and their rates, as of `seen_s`
-    covariance: Floats
-    seen_s: float
-    label: str | None
-    box: Box | None
-    hits: int = 1
-
-    @property
-    def is_confirmed(self) -> bool:
-        return self.hits >= CONFIRMING_HITS or self.label is not None
-
-    def expected(self, time_s: float) -> Floats:
-        unseen_s = max(0.0, time_s - self.seen_s)
-        position_m = self.mean[:2] + self.mean[2:] * min(unseen_s, LONGEST_COAST_S)
-        return np.concatenate([position_m, self.mean[2:] * (unseen_s < LONGEST_COAST_S)])
+OPEN_S = 0.55  # After a longer gap a track must be rejoined. A slow sensor gets two and a half periods.
+REMEMBERED_S = 4.0  # Someone whose appearance is known can be rejoined for this long after they are lost.
+# Whole rows as bytes, which NumPy copies many times faster than it does field by field.
+RAW = np.dtype((np.void, TRACK.itemsize))
 
 
 class Tracks:
-    def __init__(self, life_s: float) -> None:
-        self._life_s = life_s
-        self._ids = count(1)
-        self.all: list[Track] = []
+    def __init__(self, config: Config, ids: Iterator[int]) -> None:
+        self._config, self._ids = config, ids
+        self.table: Table = np.zeros(0, TRACK)
+        self.notes: list[Notes] = []
+        self.motion = WALKING
 
-    def forget_old(self, time_s: float) -> None:
-        def is_alive(track: Track) -> bool:  # A negative age means that the clock was set back.
-            return (
-                -0.5 <= time_s - track.seen_s <= (self._life_s if track.is_confirmed else UNCONFIRMED_LIFE_S)
-            )
+    def copy(self) -> "Tracks":
+        other = copy(self)
+        other.table, other.notes = self.table.view(RAW).copy().view(TRACK), self.notes.copy()
+        return other
 
-        self.all = [track for track in self.all if is_alive(track)]
+    def keep(self, kept: Flags) -> None:
+        if not kept.all():
+            self.table = self.table.view(RAW)[kept].view(TRACK)
+            self.notes = [note for note, is_kept in zip(self.notes, kept.tolist(), strict=True) if is_kept]
 
-    def update(self, cues: Sequence[Cue], stamp_s: float) -> None:
-        """Take what one sensor saw at one instant."""
-        pairs: dict[int, int] = {}
-        if self.all and cues:
-            means, covariances = self._predict(stamp_s)
-            offsets_m = np.array([cue.position_m for cue in cues]) - means[:, None, :2]
-            spreads = covariances[:, None, :2, :2] + np.array([cue.covariance_m2 for cue in cues])
-            inverses = np.linalg.inv(spreads)
-            distances = np.einsum("tci,tcij,tcj->tc", offsets_m, inverses, offsets_m)
-            pairs = self._pair(cues, distances, spreads, offsets_m)
-            for c, t in pairs.items():
-                track, gain = self.all[t], covariances[t, :, :2] @ inverses[t, c]
-                if distances[t, c] > 4 * GATE:  # Only a label joins these, and a jump is no velocity.
-                    track.mean, track.covariance = _start(cues[c])
-                else:
-                    track.mean = means[t] + gain @ offsets_m[t, c]
-                    track.covariance = covariances[t] - gain @ covariances[t, :2]
-                track.seen_s, track.hits = max(track.seen_s, stamp_s), track.hits + 1
-                track.label, track.box = cues[c].label or track.label, cues[c].box
-        labels = {track.label for track in self.all}
-        for c, cue in enumerate(cues):
-            if c not in pairs and (cue.label is None or cue.label not in labels):
-                self.all.append(Track(next(self._ids), *_start(cue), stamp_s, cue.label, cue.box))
-                labels.add(cue.label)
+    @property
+    def is_named(self) -> Flags:
+        return np.array([note.label is not None for note in self.notes], dtype=bool)
 
-    def _predict(self, time_s: float) -> tuple[Floats, Floats]:
-        steps_s = np.maximum(0.0, time_s - np.array([track.seen_s for track in self.all]))
-        motion, noise = np.tile(np.eye(4), (len(steps_s), 1, 1)), np.zeros((len(steps_s), 4, 4))
-        for axis in (0, 1):
-            motion[:, axis, axis + 2] = noise[:, axis + 2, axis + 2] = steps_s
-            noise[:, axis, axis + 2] = noise[:, axis + 2, axis] = steps_s**2 / 2
-            noise[:, axis, axis] = steps_s**3 / 3
-        means = np.einsum("tij,tj->ti", motion, [track.mean for track in self.all])
-        covariances = motion @ np.array([track.covariance for track in self.all]) @ motion.transpose(0, 2, 1)
-        return means, covariances + ACCELERATION_NOISE_M2PS3 * noise
+    def row_of(self, label: str | None) -> int | None:
+        return next((row for row, note in enumerate(self.notes) if label and note.label == label), None)
 
-    def _pair(
-        self, cues: Sequence[Cue], distances: Floats, spreads: Floats, offsets_m: Floats
-    ) -> dict[int, int]:
-        """The track for each cue that has one. Labels decide first, then likelihood."""
-        widest_m = WIDEST_GATE_M + 2 * np.sqrt([np.trace(cue.covariance_m2) for cue in cues])
-        gated = (distances < GATE) & (np.linalg.norm(offsets_m, axis=2) < widest_m)
-        costs = np.where(gated, distances + np.linalg.slogdet(spreads)[1], UNMATCHED)
-        labelled = {track.label: t for t, track in enumerate(self.all) if track.label is not None}
-        for c, cue in enumerate(cues):
-            if cue.label in labelled:
-                costs[:, c], costs[labelled[cue.label], c] = (
-                    UNMATCHED,
-                    distances[labelled[cue.label], c].clip(max=1e3) - 1e9,
-                )
-            elif cue.label is not None:
-                costs[list(labelled.values()), c] = UNMATCHED
-            elif cue.is_not in labelled:
-                costs[labelled[cue.is_not], c] = UNMATCHED
-        # Capped, so that two poor pairs are not preferred to one good pair.
-        rows, columns = linear_sum_assignment(np.minimum(costs, GATE))
-        return {int(c): int(t) for t, c in zip(rows, columns, strict=True) if costs[t, c] < UNMATCHED}
+    def forget_old(self, time_s: float, period_s: float = 0.0) -> None:
+        people, life_s = self._config.people, self._config.follow.lost_after_s
+        lives_s = np.array([life_s + (0.0 if n.appearance is None else REMEMBERED_S) for n in self.notes])
+        heights_m = people.lowest_head_m, people.highest_head_m
+        self.keep(is_alive(self.table, self.is_named, lives_s, time_s, period_s, *heights_m))
 
+    def update(self, batch: Batch) -> None:
+        self.forget_old(batch.stamp_s, batch.period_s)
+        self.motion = WALKING if batch.has_odometry else WITHOUT_ODOMETRY
+        is_recent = batch.stamp_s - self.table["seen_s"] <= max(OPEN_S, 2.5 * batch.period_s)
+        is_open = is_recent & ~self.table["is_cut"]
+        if batch.legs is None:
+            self._take_cues(batch, is_open)
+        else:
+            self._take_legs(batch, batch.legs, is_open)
+        joins = rejoin(self.table, self.notes, batch.stamp_s, self.motion, self._config.people)
+        self._join(joins, takes_motion=True)
+        twins = find_twins(self.table, self.notes, batch.stamp_s, self._config.people.same_appearance)
+        self._join(twins, takes_motion=False)
 
-def _start(cue: Cue) -> tuple[Floats, Floats]:
-    covariance = np.eye(4) * START_SPEED_SPREAD_MPS**2
-    covariance[:2, :2] = cue.covariance_m2
-    return np.concatenate([cue.position_m, np.zeros(2)]), covariance
+    def _take_legs(self, batch: Batch, legs: Floats, is_open: Flags) -> None:
+        owners, people = pair_legs(self.table, is_open, legs, batch.stamp_s, self.motion)
+        seen = Seen(batch.stamp_s, *as_gaussians(people, self._config.perception.person_height_m))
+        rows = owners[:, 0].copy()
+        self._doubt(rows, seen)
+        self._correct(rows, seen)
+        for i in np.flatnonzero((rows == NOBODY) & (people[:, 3] >= SURE_LEGGINESS)).tolist():
+            rows[i] = self._begin(batch, int(owners[i, 1]), seen.positions_m[i], seen.covariances_m2[i])
+        note_legs(self.table, rows, people, batch.stamp_s)
+
+    def _take_cues(self, batch: Batch, is_open: Flags) -> None:
+        stamp_s, cues, table = batch.stamp_s, batch.cues, self.table
+        if batch.view:
+            table["overlooked"] += batch.view.covers(table["mean"][:, :2])
+        if not cues:
+            return
+        seen = Seen.of(cues, stamp_s)
+        rows = associate(table, self.notes, is_open, seen, self.motion, self._config.people.same_appearance)
+        self._doubt(rows, seen)
+        self._correct(rows, seen)
+        renamed = []
+        for c, (cue, row) in enumerate(zip(cues, rows.tolist(), strict=True)):
+            holder = self.row_of(cue.label)
+            if row == NOBODY and holder is not None:
+                continue  # A second person with one label.
+            if row == NOBODY:
+                row = self._begin(batch, c, cue.position_m, cue.covariance_m2)
+            elif holder is not None and holder != row:
+                self.notes[holder] = BLANK  # The lidar had lost them, or was holding someone else.
+                if self.table["seen_s"][holder] < self.table["born_s"][row]:
+                    renamed.append((holder, row))
+            self.notes[row] = self.notes[row].after(cue)
+            note_sighting(self.table, row, stamp_s, cue.label is not None)
+        self._join(renamed, takes_motion=True)
+
+    def _doubt(self, rows: Ints, seen: Seen) -> None:
+        """Undo the pairs that would carry a name on without good reason."""
+        for row, note in enumerate(self.notes):
+            if note.label and not any(cue.label == note.label for cue in seen.cues):
+                doubt(self.table, self.notes, row, rows, seen, self.motion, self._config.people)
+
+    def _correct(self, rows: Ints, seen: Seen) -> None:
+        kalman.correct(self.table, rows, seen.positions_m, seen.covariances_m2, seen.stamp_s, self.motion)
+
+    def _begin(self, batch: Batch, key: int, position_m: Floats, covariance_m2: Floats) -> int:
+        new = kalman.begin(position_m, covariance_m2, batch.stamp_s)
+        new["id"] = batch.ids[key] = batch.ids.get(key) or next(self._ids)
+        self.table = np.concatenate([self.table.view(RAW), new.view(RAW)]).view(TRACK)
+        self.notes.append(BLANK)
+        return len(self.notes) - 1
+
+    def _join(self, pairs: list[tuple[int, int]], takes_motion: bool) -> None:
+        """The first of each pair lives on, with what the second knew."""
+        if not pairs:
+            return
+        kept = np.ones(len(self.table), dtype=bool)
+        for first, second in pairs:
+            if not (kept[first] and kept[second]):
+                continue
+            kept[second] = False
+            if takes_motion:
+                kalman.carry_on(self.table, first, second)
+            if self.table["sighted_s"][second] > self.table["sighted_s"][first]:
+                self.notes[first] = self.notes[first].after(self.notes[second])
+            for name in ("legs_s", "sighted_s", "sure_s", "is_proven"):
+                self.table[name][first] = max(self.table[name][first], self.table[name][second])
+        self.keep(kept)

@@ -3,52 +3,114 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
+
+from heeler.core import boxes
 from heeler.core.boxes import Box
 from heeler.core.camera import Camera
 from heeler.core.config import Config
 from heeler.core.kinematics import Pose
-from heeler.core.observation import ColourImage, DepthImage
-from heeler.people.cues import to_cue
-from heeler.people.tracks import Cue
-from heeler.people.visual.tracker import Sight, Tracker
+from heeler.core.observation import ColourImage, DepthImage, Sighting
+from heeler.people.cues import Cue, View, is_nested, to_cue
+from heeler.people.visual.tracker import Tracker
 from heeler.perception.detector import Detector
+from heeler.perception.faces import find_faces
+from heeler.perception.motion import MotionFinder
 from heeler.perception.ranging import Ranger
+
+LEARNING_S = 1.5
+
+
+class Extras(NamedTuple):
+    """The cues that run only on demand."""
+
+    faces: bool = False
+    motion: bool = False
 
 
 class Watcher:
     def __init__(self, config: Config, detector: Detector) -> None:
-        self._config, self._tracker = config, Tracker(config, detector)
+        self._config, self._tracker, self._motion = config, Tracker(config, detector), MotionFinder()
         self._image: ColourImage | None = None
         self._boxes: tuple[Box, ...] = ()
         self._label: str | None = None
-        self.stamp_s = math.nan
+        self._stamp_s = self._locked_s = math.nan
+        self._is_held = False
 
     def watch(
-        self, image: ColourImage, stamp_s: float, depths: Sequence[DepthImage], robot: Pose
-    ) -> list[Cue]:
-        self._image, self.stamp_s = image, stamp_s
-        return self._cues(self._tracker.update(image.pixels, stamp_s), image, depths, robot)
+        self, image: ColourImage, stamp_s: float, depths: Sequence[DepthImage], robot: Pose, extras: Extras
+    ) -> tuple[list[Cue], View]:
+        self._image, self._stamp_s = image, stamp_s
+        camera = Camera.of(image, self._config.camera)
+        ranger = Ranger(camera, depths, self._config)
+        sight = self._tracker.update(image.pixels, stamp_s, ranger.depth_range_m if depths else None)
+        self._is_held = sight.box is not None
+        self._boxes = sight.others if sight.box is None else (sight.box, *sight.others)
+        sightings = [
+            ranger.locate(box) for box in self._boxes if box is sight.box or ranger.fits_a_person(box)
+        ]
+        sightings += self._extra(image, ranger, extras)
+        height_m = self._config.perception.person_height_m
+        cues = (cue for sighting in sightings if (cue := to_cue(sighting, robot, height_m)))
+        named = [
+            replace(c, label=self._label) if c.box is sight.box else self._unnamed(c, sight.box) for c in cues
+        ]
+        return named, View(robot.compose(camera.mount.pose), camera.field_of_view_rad)
 
-    def lock(self, box: Box, label: str) -> bool:
-        """Know the person in a box of the last picture by a label. False if it is no box of this camera's."""
-        if self._image is None or box not in self._boxes:
+    def lock(self, box: Box, label: str) -> None:
+        """Know the person in a box by a label, if the box is of the last picture and nobody is known yet."""
+        is_free = self._label is None or (self._is_learning and not self._is_held)
+        if self._image is not None and is_free and box in self._boxes and min(box[2:]) >= 4:
+            self._tracker.lock(self._image.pixels, self._stamp_s, box)
+            self._locked_s = self._locked_s if self._label else self._stamp_s
+            self._label, self._is_held = label, True
+
+    @property
+    def knows_target(self) -> bool:
+        return self._label is not None
+
+    @property
+    def _is_learning(self) -> bool:
+        """A first look may be of half a body. For a moment, the tracks know better who is who."""
+        return 0 <= self._stamp_s - self._locked_s < LEARNING_S
+
+    def recall(self, name: str) -> None:
+        if self._tracker.has_profile(name):
+            self._tracker.load_profile(name)
+            self._label = name
+
+    def save_profile(self, name: str, box: Box | None) -> bool:
+        """False if this camera neither knows the target nor has them in `box`."""
+        knew_target = self.knows_target
+        if box:
+            self.lock(box, name)
+        if not self.knows_target:
             return False
-        self._tracker.lock(self._image.pixels, self.stamp_s, box)
-        self._label = label
+        try:
+            self._tracker.save_profile(name)
+        finally:
+            if not knew_target:  # Whatever labelled them goes on doing so, alone.
+                self.release()
         return True
 
     def release(self) -> None:
         self._tracker.release()
-        self._label = None
+        self._label, self._locked_s = None, math.nan
 
-    def _cues(self, sight: Sight, image: ColourImage, depths: Sequence[DepthImage], robot: Pose) -> list[Cue]:
-        self._boxes = sight.others if sight.box is None else (sight.box, *sight.others)
-        if not self._boxes:
-            return []
-        ranger = Ranger(Camera.of(image, self._config.camera), depths, self._config)
-        cues = (cue for box in self._boxes if (cue := to_cue(ranger.locate(box), robot)))
-        return [
-            replace(c, label=self._label) if c.box is sight.box else replace(c, is_not=self._label)
-            for c in cues
-        ]
+    def _extra(self, image: ColourImage, ranger: Ranger, extras: Extras) -> list[Sighting]:
+        faces = find_faces(image.pixels) if extras.faces else []
+        moving = self._motion.find(image.pixels, self._stamp_s) if extras.motion else []
+        # Whatever moves next to a detected person is that person, their shadow or the place they left.
+        moving = [box for box in moving if not _overlaps(box, self._boxes) and ranger.fits_a_person(box)]
+        return [*map(ranger.locate_face, faces), *map(ranger.locate, moving)]
+
+    def _unnamed(self, cue: Cue, target: Box | None) -> Cue:
+        """Someone else, unless it is a face within the target's box."""
+        is_own_face = cue.box not in self._boxes and is_nested(cue.box, target)
+        return cue if is_own_face or (self._is_learning and not target) else replace(cue, is_not=self._label)
+
+
+def _overlaps(box: Box, others: Sequence[Box]) -> bool:
+    return bool(boxes.iou(np.array(box), np.reshape(others, (-1, 4))).any())

@@ -2,71 +2,115 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from heeler.core.arrays import Floats
 from heeler.core.boxes import Box
+from heeler.core.boxes3d import Box3d
 from heeler.core.camera import Camera, depth_rays
 from heeler.core.config import Config
 from heeler.core.observation import DepthImage, Sighting
+from heeler.perception.frustum import Cloud
 
-BODY_DEPTH_M = 0.4
-SKIN_TO_CENTRE_M = 0.1
-LEAST_POINTS = 8
 WIDTH_PER_HEIGHT = 0.3
+FACE_WIDTH_M = 0.17  # Of the cascade's square, which ends at the hairline.
 EDGE_SHARE = 0.01  # A box that ends this near the picture's edge is cut off by it.
 ANGLE_ERROR_RAD = 0.02
+TILT_ERROR_RAD = 0.06
+SIZES = (0.35, 1.45)  # Of the usual height: from a toddler or someone lying, to someone tall with an arm up.
 
 
 class Ranger:
     """Ranges the people in one colour picture. Depth need not be registered to it."""
 
     def __init__(self, camera: Camera, depths: Sequence[DepthImage], config: Config) -> None:
-        self._camera, self._height_m = camera, config.perception.person_height_m
-        clouds_m = [_cloud_m(depth, Camera.of(depth, config.camera)) for depth in depths]
-        self._points_m = np.vstack([np.empty((0, 3)), *clouds_m])
-        self._columns_px, self._rows_px = np.ascontiguousarray(camera.project(self._points_m).T)
+        self._camera, self._depths, self._config = camera, depths, config
+        self._height_m = config.perception.person_height_m
+        self._bodies: dict[Box, Box3d | None] = {}
+
+    def body(self, box: Box) -> Box3d | None:
+        if box not in self._bodies:
+            self._bodies[box] = self._cloud.box(box) if self._depths else None
+        return self._bodies[box]
+
+    def depth_range_m(self, box: Box) -> float | None:
+        body = self.body(box)
+        return math.dist(body[:2], self._camera.mount.pose[:2]) if body else None
 
     def locate(self, box: Box) -> Sighting:
-        range_m, bearing_rad, spread_m = self._by_depth(box) or self._by_geometry(box)
-        cos, sin = math.cos(bearing_rad), math.sin(bearing_rad)
-        axes_m = np.array([[cos, -sin], [sin, cos]]) * (spread_m, 0.05 + ANGLE_ERROR_RAD * range_m)
-        mount = self._camera.mount
-        return Sighting(
-            mount.x_m + range_m * cos, mount.y_m + range_m * sin, covariance_m2=axes_m @ axes_m.T, box=box
-        )
+        if body := self.body(box):
+            return self._at(body, box=box, body=body, z_m=body.top_m if self._shows_top(box) else None)
+        return self._sighting(*self._by_geometry(box), box=box)
 
-    def _by_depth(self, box: Box) -> tuple[float, float, float] | None:
-        x, y, w, h = box
-        trunk = (np.abs(self._columns_px - x - w / 2) < 0.3 * w) & (
-            np.abs(self._rows_px - y - 0.4 * h) < 0.3 * h
+    def locate_face(self, box: Box) -> Sighting:
+        if head := self.body(box):
+            return self._at(head, box=box, z_m=head.top_m if self._shows_top(box) else None)
+        top, _, left, right = self._rays(box)
+        range_m = FACE_WIDTH_M / max(math.dist(left[:2], right[:2]), 1e-3)
+        z_m = float(self._camera.mount.z_m + top[2] * range_m) if self._shows_top(box) else None
+        return self._sighting(range_m, math.atan2(top[1], top[0]), 0.15 * range_m, box=box, z_m=z_m)
+
+    def fits_a_person(self, box: Box) -> bool:
+        """The ground-plane check: whether what stands in this box could be of a person's size."""
+        least_m, most_m = (share * self._height_m for share in SIZES)
+        (has_head, has_feet), eye_m = self._shows(box), self._camera.mount.z_m
+        if body := self.body(box):
+            return max(body[3:6]) <= most_m and (max(body[3:6]) >= least_m / 2 or not (has_head and has_feet))
+        if not (self._camera.knows_floor and has_feet):
+            return True
+        head, feet, left, right = self._rays(box)
+        extent = max(head[2] - feet[2], math.dist(left[:2], right[:2]))
+        smallest_m, largest_m = (
+            extent * eye_m / max(-feet[2] + error_rad, 1e-6)
+            for error_rad in (TILT_ERROR_RAD, -TILT_ERROR_RAD)
         )
-        offsets_m = self._points_m[trunk, :2] - self._camera.mount.position_m[:2]
-        if len(offsets_m) < LEAST_POINTS:
-            return None
-        ranges_m = np.hypot(*offsets_m.T)
-        rising_m = np.sort(ranges_m)
-        counts = np.searchsorted(rising_m, rising_m + BODY_DEPTH_M) - np.arange(len(rising_m))
-        # The nearest large layer: not an arm in front, nor the wall that shows between the legs.
-        front_m = rising_m[np.argmax(counts >= 0.5 * counts.max())]
-        near_front = np.searchsorted(rising_m, (front_m, front_m + BODY_DEPTH_M))
-        front_m = rising_m[near_front[0] + counts[slice(*near_front)].argmax()]
-        x_m, y_m = np.median(offsets_m[(ranges_m >= front_m) & (ranges_m <= front_m + BODY_DEPTH_M)], axis=0)
-        range_m = math.hypot(x_m, y_m) + SKIN_TO_CENTRE_M
-        return range_m, math.atan2(y_m, x_m), 0.06 + 0.02 * range_m
+        return bool(smallest_m <= most_m and (largest_m >= least_m or not has_head))
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        return Cloud(self._camera, [_cloud_m(d, Camera.of(d, self._config.camera)) for d in self._depths])
+
+    def _at(self, body: Box3d, /, **details: Any) -> Sighting:
+        x_m, y_m = body.x_m - self._camera.mount.x_m, body.y_m - self._camera.mount.y_m
+        range_m = math.hypot(x_m, y_m)
+        return self._sighting(range_m, math.atan2(y_m, x_m), 0.06 + 0.02 * range_m, **details)
+
+    def _sighting(self, range_m: float, bearing_rad: float, spread_m: float, **details: Any) -> Sighting:
+        cos, sin, mount = math.cos(bearing_rad), math.sin(bearing_rad), self._camera.mount
+        axes_m = np.array([[cos, -sin], [sin, cos]]) * (spread_m, 0.05 + ANGLE_ERROR_RAD * range_m)
+        x_m, y_m = mount.x_m + range_m * cos, mount.y_m + range_m * sin
+        return Sighting(x_m, y_m, covariance_m2=axes_m @ axes_m.T, **details)
+
+    def _rays(self, box: Box) -> Floats:
+        """To the box's top, bottom, left and right, each a metre long over the floor."""
+        x, y, w, h = box
+        rays = self._camera.rays(
+            np.array([[x + w / 2, y], [x + w / 2, y + h], [x, y + h / 2], [x + w, y + h / 2]])
+        )
+        return rays / np.hypot(rays[:, :1], rays[:, 1:2]).clip(min=1e-6)
+
+    def _shows(self, box: Box) -> tuple[bool, bool]:
+        """Whether the head and the feet are within the picture."""
+        _, y, _, h = box
+        return y > EDGE_SHARE * self._camera.height_px, y + h < (1 - EDGE_SHARE) * self._camera.height_px
+
+    def _shows_top(self, box: Box) -> bool:
+        return self._camera.knows_floor and self._shows(box)[0]
 
     def _by_geometry(self, box: Box) -> tuple[float, float, float]:
         """Joins what the width, the height, the feet and the head each say, where they show."""
-        (x, y, w, h), camera = box, self._camera
-        pixels_px = np.array([[x + w / 2, y], [x + w / 2, y + h], [x, y + h / 2], [x + w, y + h / 2]])
-        head, feet, left, right = (ray / math.hypot(*ray[:2]) for ray in camera.rays(pixels_px))
-        has_head, has_feet = y > EDGE_SHARE * camera.height_px, y + h < (1 - EDGE_SHARE) * camera.height_px
+        camera, (head, feet, left, right), (has_head, has_feet) = (
+            self._camera,
+            self._rays(box),
+            self._shows(box),
+        )
         tall_m = self._height_m / max(head[2] - feet[2], 1e-3)
         wide_m = min(WIDTH_PER_HEIGHT * self._height_m / max(math.dist(left[:2], right[:2]), 1e-3), tall_m)
-        guesses = [
-            (tall_m, 0.1) if has_head and has_feet else (wide_m, 0.3)
-        ]  # Range, and its relative error.
+        # Each is a range and its relative error.
+        guesses = [(tall_m, 0.1) if has_head and has_feet else (wide_m, 0.3)]
         if camera.knows_floor:
             for shows, rise_m, slope, error_m in (
                 (has_feet, -camera.mount.z_m, feet[2], 0.01),
@@ -82,5 +126,4 @@ class Ranger:
 
 def _cloud_m(depth: DepthImage, camera: Camera) -> Floats:
     rays, depths_m = depth_rays(depth, camera)
-    points_m = rays * depths_m[:, None] + camera.mount.position_m
-    return points_m[points_m[:, 2] > (0.12 if camera.knows_floor else -math.inf)]
+    return rays * depths_m[:, None] + camera.mount.position_m

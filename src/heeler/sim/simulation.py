@@ -27,6 +27,7 @@ class Scene:
     drive: DriveModel = field(default_factory=DriveModel)
     lidar: Lidar = field(default_factory=Lidar)
     camera: SightingCamera = field(default_factory=SightingCamera)
+    looks: Floats | None = None  # A row for each walker, if the camera is to describe whom it sees.
 
 
 class Simulation:
@@ -48,7 +49,7 @@ class Simulation:
             self.time_s,
             self.base.odometry,
             scan=scene.lidar.scan(pose, scene.grid, self.walkers.legs_m, self._rng),
-            sightings=scene.camera.look(pose, scene.grid, self.walkers.positions_m, self._rng),
+            sightings=scene.camera.look(pose, scene.grid, self.walkers.positions_m, self._rng, scene.looks),
         )
 
     def drive(self, command: Twist) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from heeler.core.arrays import Pixels
+from heeler.core.errors import InputError
 from heeler.core.observation import ColourImage, DepthImage, Intrinsics, Observation, Odometry, Scan
 from heeler.io.ros.images import decode
 from heeler.io.ros.transforms import Transforms, frame_name
@@ -18,6 +19,7 @@ class Observer:
         self._transforms = Transforms()
         self._newest: dict[str, tuple[Any, float]] = {}
         self._readings: dict[str, Any] = {}  # Decoded only when asked for, and only once.
+        self.undecodable: list[str] = []  # The roles whose message the last observation had to drop.
 
     def receive(self, role: str, message: Any, arrival_s: float) -> None:
         if role == "tf":
@@ -39,10 +41,16 @@ class Observer:
             "colour": self._colour,
             "depth": self._depth,
         }
+        self.undecodable = []
         for role, read in readers.items():
             if role in self._newest and role not in self._readings:
-                self._readings[role] = read(*self._newest[role])
-        return Observation(time_s, **self._readings)
+                try:
+                    self._readings[role] = read(*self._newest[role])
+                except InputError:
+                    self._readings[role] = None
+                    self.undecodable.append(role)
+        odom = self._newest["odometry"][0].header.frame_id if "odometry" in self._newest else "odom"
+        return Observation(time_s, **self._readings, map_from_odom=self._transforms.map_from(odom))
 
     def _odometry(self, message: Any, stamp_s: float) -> Odometry:
         position, q, twist = message.pose.pose.position, message.pose.pose.orientation, message.twist.twist
@@ -50,8 +58,7 @@ class Observer:
         return Odometry(position.x, position.y, yaw_rad, twist.linear.x, twist.angular.z, stamp_s=stamp_s)
 
     def _scan(self, message: Any, stamp_s: float) -> Scan:
-        limits = message.angle_min, message.angle_increment, message.range_max, message.range_min
-        return Scan(np.asarray(message.ranges), *limits, **self._origin(message, stamp_s, optical=False))
+        return to_scan(message, **self._origin(message, stamp_s, optical=False))
 
     def _colour(self, message: Any, stamp_s: float) -> ColourImage:
         pixels = decode(message)
@@ -81,6 +88,11 @@ class Observer:
             return None  # Uncalibrated.
         across, down = pixels.shape[1] / info.width, pixels.shape[0] / info.height
         return Intrinsics(k[0] * across, k[4] * down, (k[2] + 0.5) * across - 0.5, (k[5] + 0.5) * down - 0.5)
+
+
+def to_scan(message: Any, **origin: Any) -> Scan:
+    limits = message.angle_min, message.angle_increment, message.range_max, message.range_min
+    return Scan(np.asarray(message.ranges), *limits, **origin)
 
 
 def _stamp_s(message: Any) -> float:

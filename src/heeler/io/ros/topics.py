@@ -5,9 +5,10 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from heeler.core.errors import ConfigError, InputError
-from heeler.io.ros.images import is_depth
+from heeler.io.ros.images import decode, is_depth
 
 SENSOR_ROLES = ("colour", "depth", "scan", "odometry")
+PEOPLE_ROLES = {"colour", "scan"}  # Each such message makes a tick.
 ROLE_OF_TYPE = {
     "sensor_msgs/msg/Image": "colour",
     "sensor_msgs/msg/CompressedImage": "colour",
@@ -17,12 +18,20 @@ ROLE_OF_TYPE = {
     "tf2_msgs/msg/TFMessage": "tf",
     "tf/msg/tfMessage": "tf",
 }
+USUAL_WORDS = ("front", "color", "rgb", "aligned")
+UNUSUAL_WORDS = ("rear", "back", "hand", "wrist", "infra", "debug")
 TRANSPORTS = ("compressed", "compressedDepth")
 
 
-def role_of(type_name: str, sample: Any) -> str:
-    role = ROLE_OF_TYPE[type_name]
-    return "depth" if role == "colour" and is_depth(sample) else role
+def role_of(type_name: str, sample: Any) -> str | None:
+    """None for a picture that cannot be decoded."""
+    if (role := ROLE_OF_TYPE[type_name]) != "colour":
+        return role
+    try:
+        decode(sample)
+    except InputError:
+        return None
+    return "depth" if is_depth(sample) else "colour"
 
 
 def assign_roles(offered: Mapping[str, str], wanted: Mapping[str, str]) -> dict[str, list[str]]:
@@ -45,9 +54,14 @@ def _choose(role: str, topics: list[str], wanted: str | None) -> str | None:
             f"{wanted} is no {role} topic. Choose from: {', '.join(topics) or '(there is none)'}."
         )
     streams = {_stream(topic): topic for topic in reversed(topics)}  # The raw topic wins over its transports.
-    if len(streams) > 1:
-        raise InputError(f"There are several {role} topics: {', '.join(topics)}. Choose one with --{role}.")
-    return next(iter(streams.values()), None)
+    return min(streams.values(), key=_unusualness, default=None)
+
+
+def _unusualness(topic: str) -> tuple[int, int, str]:
+    """Among several, the one that looks ahead, is in colour and has the plainest name."""
+    name = topic.lower()
+    signs = sum(word in name for word in UNUSUAL_WORDS) - sum(word in name for word in USUAL_WORDS)
+    return signs, len(name), name
 
 
 def _stream(topic: str) -> str:

@@ -1,5 +1,6 @@
 """The tree of coordinate frames, from the newest transform of each."""
 
+import math
 import warnings
 from functools import lru_cache
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from heeler.core.arrays import Floats
+from heeler.core.kinematics import Pose
 from heeler.core.observation import Mount
 
 BASE_FRAMES = ("base_footprint", "base_link")
@@ -42,6 +44,14 @@ class Transforms:
                     else None
                 )
         return None
+
+    def map_from(self, odom: str) -> Pose | None:
+        """The odometry frame's pose on the map, once a localiser has given it."""
+        parent, _ = self._links.get(frame_name(odom), ("", None))
+        if parent.split("/")[-1] != "map":
+            return None
+        matrix = np.linalg.solve(self._climb(parent)[1], self._climb(frame_name(odom))[1])
+        return Pose(float(matrix[0, 3]), float(matrix[1, 3]), math.atan2(matrix[1, 0], matrix[0, 0]))
 
     def _climb(self, frame: str) -> tuple[str, Floats]:
         matrix, visited = np.eye(4), set()

@@ -1,0 +1,29 @@
+"""Takes the tracker through each of its compiled paths, on made-up readings."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from heeler.core.camera import Camera
+from heeler.core.config import Config
+from heeler.core.grid import cast_at_circles
+from heeler.core.observation import DepthImage, Mount, Observation, Scan, Sighting
+from heeler.core.odometry import PoseHistory
+from heeler.people.identity import Identity
+from heeler.people.kalman import WALKING, begin, predict
+from heeler.perception.ranging import Ranger
+
+
+@lru_cache(maxsize=1)  # Once in a process is enough.
+def rehearse() -> None:
+    config, bearings_rad = Config(), np.radians(np.arange(360.0))
+    identity = Identity(config, PoseHistory(config.robot), None)
+    scan = Scan(
+        cast_at_circles(np.array([[2.0, 0.1], [2.0, -0.1]]), 0.06, bearings_rad), 0.0, math.radians(1), 8.0
+    )
+    for tick, x_m in enumerate((2.0, 2.0, 2.0, 5.0)):
+        identity.update(Observation(0.1 * tick, scan=scan, sightings=[Sighting(x_m, 0.0, "someone")]))
+    predict(begin(np.zeros(3), np.eye(3), 0.0)[0], 0.1, WALKING)
+    depth = DepthImage(np.full((32, 32), 2.0), mount=Mount(z_m=1.0))
+    Ranger(Camera.of(depth, config.camera), [depth], config).locate((0.0, 0.0, 32.0, 32.0))

@@ -1,0 +1,151 @@
+"""Every sensor's new readings as batches of evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from heeler.core.arrays import Floats
+from heeler.core.boxes import Box
+from heeler.core.config import Config
+from heeler.core.errors import ConfigError
+from heeler.core.observation import Observation, Sighting
+from heeler.core.odometry import PoseHistory
+from heeler.people.cues import Batch, View, join_repeats, to_cue
+from heeler.people.fixtures import Fixtures
+from heeler.people.pairing import STARTING_PROBABILITY
+from heeler.people.timeline import OLDEST_S
+from heeler.people.watcher import Extras, Watcher
+from heeler.perception.detector import Detector, OnnxDetector
+from heeler.perception.legs.finder import LegFinder
+
+EARLIEST_S = 0.35  # A stamp may be this far ahead of the observation's time.
+DEPTH_WITHIN_S = 0.2  # Of the colour picture.
+HINT_WITHIN_M, HINTED_PROBABILITY = 0.45, 0.15
+STILL_MPS = STILL_RADPS = 0.02
+Sensor = tuple[str, str, int]  # Its kind, its name, and its place in the list if it has no name.
+
+
+class Hint(NamedTuple):
+    """Where the target should be. Shoes or a long coat will do for legs there."""
+
+    place_m: Floats
+    is_certain: bool  # The user says so, which outweighs its having stood still.
+
+
+class Senses:
+    def __init__(self, config: Config, poses: PoseHistory, detector: Detector | None) -> None:
+        self._config, self._poses = config, poses
+        self._detector = detector or OnnxDetector(threads=config.perception.threads)
+        self._legs = LegFinder(config) if config.people.legs else None
+        self._watchers: dict[Sensor, Watcher] = {}
+        self._stamps_s: dict[Sensor, float] = {}
+        self._recalled: str | None = None
+        self._fixtures = Fixtures()
+        self.extras = Extras(config.people.faces, config.people.motion)
+
+    def batches(self, observation: Observation, people_m: Floats, hint: Hint | None) -> list[Batch]:
+        """`people_m` is where the known people are, whose legs are no furniture however still they stand."""
+        return [
+            *self._scanned(observation, people_m, hint),
+            *self._sighted(observation),
+            *self._watched(observation),
+        ]
+
+    def lock(self, box: Box, label: str) -> None:
+        """Have the camera whose last picture holds the box know that person by the label."""
+        for watcher in self._watchers.values():
+            watcher.lock(box, label)
+
+    def recall(self, name: str) -> None:
+        """Have every camera, present or to come, look for the person saved under this name, if there is one."""
+        self._recalled = name
+        for watcher in self._watchers.values():
+            watcher.recall(name)
+
+    def save_profile(self, name: str, box: Box | None) -> None:
+        """From a camera that knows the target, or else from the one whose last picture has them in `box`."""
+        watchers = sorted(self._watchers.values(), key=lambda watcher: not watcher.knows_target)
+        if not any(watcher.save_profile(name, box) for watcher in watchers):
+            raise ConfigError(f"No camera has seen a target, so there is nobody to save as {name!r}.")
+
+    def release(self) -> None:
+        self._recalled = None
+        for watcher in self._watchers.values():
+            watcher.release()
+
+    def _news(self, sensor: Sensor, stamp_s: float, now_s: float) -> tuple[float, float] | None:
+        """The stamp to use and the sensor's period. None for a repeat, or a stamp from another clock."""
+        last_s = self._stamps_s.get(sensor)
+        if stamp_s == last_s or not -EARLIEST_S <= now_s - stamp_s <= OLDEST_S:
+            return None
+        self._stamps_s[sensor] = stamp_s
+        period_s = stamp_s - last_s if last_s is not None and 0 < stamp_s - last_s <= OLDEST_S else 0.0
+        return float(min(stamp_s, now_s)), float(period_s)
+
+    def _scanned(self, observation: Observation, people_m: Floats, hint: Hint | None) -> Iterator[Batch]:
+        for index, scan in enumerate(observation.scans):
+            sensor, now_s = ("scan", scan.sensor, 0 if scan.sensor else index), observation.time_s
+            if self._legs and (times_s := self._news(sensor, scan.measured_s(now_s), now_s)):
+                legs = self._legs.find(scan, self._poses.at(times_s[0]))
+                if hint:
+                    self._favour(legs, hint)
+                legs = self._fixtures.remove_from(legs, people_m, times_s[0])
+                yield Batch(*times_s, legs=legs, has_odometry=self._poses.is_known)
+
+    def _favour(self, legs: Floats, hint: Hint) -> None:
+        if hint.is_certain:
+            self._fixtures.forget_near(hint.place_m, HINT_WITHIN_M)
+        is_meant = (np.hypot(*(legs[:, :2] - hint.place_m).T) < HINT_WITHIN_M) & (
+            legs[:, 2] > HINTED_PROBABILITY
+        )
+        legs[is_meant, 2] = np.maximum(legs[is_meant, 2], STARTING_PROBABILITY)
+
+    def _sighted(self, observation: Observation) -> Iterator[Batch]:
+        now_s, camera, height_m = (
+            observation.time_s,
+            self._config.camera,
+            self._config.perception.person_height_m,
+        )
+        groups: dict[tuple[str, float], list[Sighting]] = defaultdict(list)
+        for sighting in observation.sightings or ():
+            groups[sighting.sensor, sighting.measured_s(now_s)].append(sighting)
+        if observation.sightings is not None and not groups:
+            robot = self._poses.at(now_s)
+            # It bears no stamp, and must not make the next sightings pass for a repeat.
+            self._stamps_s["sightings", "", 0] = now_s - 1e-9
+            yield Batch(
+                float(now_s), view=View(robot, camera.field_of_view_rad), has_odometry=self._poses.is_known
+            )
+        for (name, stamp_s), sightings in groups.items():
+            if times_s := self._news(("sightings", name, 0), stamp_s, now_s):
+                robot, mount = self._poses.at(times_s[0]), sightings[0].mount
+                cues = join_repeats([cue for each in sightings if (cue := to_cue(each, robot, height_m))])
+                eye = robot.compose(mount.pose) if mount else robot
+                yield Batch(
+                    *times_s,
+                    cues,
+                    view=View(eye, camera.field_of_view_rad),
+                    has_odometry=self._poses.is_known,
+                )
+
+    def _watched(self, observation: Observation) -> Iterator[Batch]:
+        now_s, (linear_mps, angular_radps) = observation.time_s, self._poses.velocity
+        is_still = self._poses.is_known and abs(linear_mps) < STILL_MPS and abs(angular_radps) < STILL_RADPS
+        extras = self.extras._replace(motion=self.extras.motion and is_still)
+        for index, image in enumerate(observation.colours):
+            sensor = "colour", image.sensor, 0 if image.sensor else index
+            if image.pixels.size and (times_s := self._news(sensor, image.measured_s(now_s), now_s)):
+                if sensor not in self._watchers:
+                    self._watchers[sensor] = Watcher(self._config, self._detector)
+                    if self._recalled:
+                        self._watchers[sensor].recall(self._recalled)
+                stamp_s = times_s[0]
+                depths = [
+                    d for d in observation.depths if abs(d.measured_s(now_s) - stamp_s) <= DEPTH_WITHIN_S
+                ]
+                cues, view = self._watchers[sensor].watch(
+                    image, stamp_s, depths, self._poses.at(stamp_s), extras
+                )
+                yield Batch(*times_s, join_repeats(cues), view=view, has_odometry=self._poses.is_known)

@@ -1,0 +1,177 @@
+"""An oriented 3D box from a 2D box and depth, in the style of Recursive Cross-View (RCV).
+
+The box cuts a frustum from the cloud. Its points are then boxed as seen from the side and from the front,
+and cut to that box, until no more fall away.
+"""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numba import njit
+
+from heeler.core.arrays import Flags, Floats
+from heeler.core.boxes import Box
+from heeler.core.boxes3d import Box3d
+from heeler.core.camera import Camera
+
+AHEAD, LEFT, UP, ACROSS, DOWN = range(
+    5
+)  # A frustum's columns: metres about its axis, then shares of the box.
+FLOOR_M, FLOOR_PER_M = 0.05, 0.015  # The floor's height is less sure with distance.
+SIDE_MARGIN, TOP_MARGIN = 0.35, 0.1  # Of the box. What fills the margin too is a wall or an occluder.
+SLACK = 0.05  # Boxes are not exact.
+MOST_POINTS = 1500
+LEAST_POINTS = 8
+BIN_M, LAYER_BINS, BINS = 0.05, 5, 400
+WALL_M = 0.05
+CELL_M = 0.05
+LONGEST_M = 1.1  # From the body's middle; someone may lie along the line of sight.
+ROUNDS = 4
+THINNEST_M = 0.25
+SKIN_TO_CENTRE_M = 0.1
+
+
+class Cloud:
+    """Depth's points above the floor, each with its pixel in a colour camera that may stand elsewhere."""
+
+    def __init__(self, camera: Camera, clouds_m: Sequence[Floats]) -> None:
+        self._camera, lens = camera, camera.intrinsics
+        self._points = _project(
+            np.vstack([np.empty((0, 3)), *clouds_m]),
+            camera.mount.position_m,
+            np.ascontiguousarray(camera.mount.rotation),
+            np.array([lens.fx_px, lens.fy_px, lens.cx_px, lens.cy_px], dtype=float),
+            camera.knows_floor,
+        )
+
+    def box(self, box: Box) -> Box3d | None:
+        """In the robot's frame. None where depth shows too little."""
+        x, y, w, h = map(float, box)
+        ahead, left, _ = self._camera.rays(np.array([[x + w / 2, y + h / 2]]))[0]
+        bearing_rad = math.atan2(left, ahead)
+        points = _cut(self._points, x, y, w, h, bearing_rad)
+        points = _without_wall(points[:: 1 + len(points) // MOST_POINTS])
+        is_inside = (np.abs(points[:, ACROSS] - 0.5) <= 0.5 + SLACK) & (points[:, DOWN] >= -SLACK)
+        if is_inside.sum() < LEAST_POINTS:
+            return None
+        middle_m = _subject_m(points, is_inside)
+        points = _settle(points[is_inside & (np.abs(points[:, AHEAD] - middle_m) < LONGEST_M)], middle_m)
+        if len(points) < LEAST_POINTS:
+            return None
+        return _oriented(points).to_parent(self._camera.mount.pose._replace(yaw_rad=bearing_rad))
+
+
+@njit(cache=True)
+def _project(cloud_m: Floats, eye_m: Floats, rotation: Floats, lens: Floats, knows_floor: bool) -> Floats:
+    """Rows of x and y from the camera, z from the floor, column and row."""
+    points, count = np.empty((len(cloud_m), 5)), 0
+    for i in range(len(cloud_m)):
+        x, y, z = cloud_m[i, 0] - eye_m[0], cloud_m[i, 1] - eye_m[1], cloud_m[i, 2] - eye_m[2]
+        ahead = x * rotation[0, 0] + y * rotation[1, 0] + z * rotation[2, 0]
+        if ahead > 0.05 and not (knows_floor and cloud_m[i, 2] < FLOOR_M + FLOOR_PER_M * ahead):
+            left = x * rotation[0, 1] + y * rotation[1, 1] + z * rotation[2, 1]
+            up = x * rotation[0, 2] + y * rotation[1, 2] + z * rotation[2, 2]
+            points[count, 0], points[count, 1], points[count, 2] = x, y, cloud_m[i, 2]
+            points[count, 3], points[count, 4] = (
+                lens[2] - lens[0] * left / ahead,
+                lens[3] - lens[1] * up / ahead,
+            )
+            count += 1
+    return points[:count]
+
+
+@njit(cache=True)
+def _cut(cloud: Floats, x: float, y: float, w: float, h: float, bearing_rad: float) -> Floats:
+    points, count, cos, sin = np.empty_like(cloud), 0, math.cos(bearing_rad), math.sin(bearing_rad)
+    for i in range(len(cloud)):
+        across, down = (cloud[i, 3] - x) / w, (cloud[i, 4] - y) / h
+        if abs(across - 0.5) <= 0.5 + SIDE_MARGIN and -TOP_MARGIN - SLACK <= down <= 1:
+            points[count, AHEAD] = cloud[i, 0] * cos + cloud[i, 1] * sin
+            points[count, LEFT] = cloud[i, 1] * cos - cloud[i, 0] * sin
+            points[count, UP], points[count, ACROSS], points[count, DOWN] = cloud[i, 2], across, down
+            count += 1
+    return points[:count]
+
+
+def _without_wall(points: Floats) -> Floats:
+    """Drop an upright plane that shows on both sides of the box, if something stands before it."""
+    sides = points[points[:, ACROSS] < -SLACK, :2], points[points[:, ACROSS] > 1 + SLACK, :2]
+    if min(map(len, sides)) < LEAST_POINTS:
+        return points
+    first_m, second_m = (np.sort(side, axis=0)[len(side) // 2] for side in sides)
+    along = (second_m - first_m) / max(math.dist(first_m, second_m), 1e-6)
+    normal, leeway_m = np.array([along[1], -along[0]]), WALL_M + 0.003 * first_m[AHEAD] ** 2
+    if any((np.abs((side - first_m) @ normal) < leeway_m).mean() < 0.6 for side in sides):
+        return points
+    is_before = (points[:, :2] - first_m) @ normal * -np.sign(first_m @ normal) > leeway_m
+    return points[is_before] if is_before.mean() > 0.05 else points
+
+
+@njit(cache=True)
+def _subject_m(points: Floats, is_inside: Flags) -> float:
+    """The range of the layer that fills the box's middle, and ends where the box does."""
+    inside, weights, outside = np.zeros(BINS), np.zeros(BINS), np.zeros(BINS)
+    for i in range(len(points)):
+        k = min(max(int(points[i, AHEAD] / BIN_M), 0), BINS - 1)
+        (inside if is_inside[i] else outside)[k] += 1
+        weights[k] += is_inside[i] * (1.2 - 2 * abs(points[i, ACROSS] - 0.5))
+    best_m, best = 0.0, -1.0
+    for k in range(BINS):
+        if not inside[k]:
+            continue
+        reach = LAYER_BINS // 2 + k // 60  # Depth is noisier far away.
+        layer = slice(max(k - reach, 0), k + reach + 1)
+        purity = inside[layer].sum() / (inside[layer].sum() + 2 * outside[layer].sum())
+        score = (weights[layer].sum() + weights[k]) * purity**3
+        if score > best:
+            best_m, best = (k + 0.5) * BIN_M, score
+    return best_m
+
+
+def _settle(points: Floats, middle_m: float) -> Floats:
+    cell_m = CELL_M * max(1.0, middle_m / 3)
+    for _ in range(ROUNDS):
+        count = len(points)
+        for axis in (AHEAD, LEFT):
+            points = points[_largest_part(points, axis, cell_m, middle_m)] if len(points) else points
+        if len(points) == count:
+            break
+    return points
+
+
+def _largest_part(points: Floats, axis: int, cell_m: float, middle_m: float) -> Flags:
+    """Seen from the side or the front, the points in the outline that has most of the subject's layer."""
+    view_m = points[:, (axis, UP)]
+    columns, rows = ((view_m - view_m.min(axis=0)) / cell_m).astype(np.int64).clip(max=BINS).T
+    picture = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
+    picture[rows, columns] = 1
+    # Holes and occluders cut a body across, and from the front also lengthwise.
+    bridged = cv2.dilate(picture, np.ones((9, 1 if axis == AHEAD else 4), np.uint8))
+    parts = cv2.connectedComponents(bridged)[1][rows, columns]
+    return parts == np.bincount(parts, np.abs(points[:, AHEAD] - middle_m) < LAYER_BINS * BIN_M / 2).argmax()
+
+
+def _oriented(points: Floats) -> Box3d:
+    """Turned to the body's broad side as seen from above, and deep enough to hold its hidden back."""
+    floor_m = points[:, :2] - (mean_m := points[:, :2].mean(axis=0))
+    (xx, xy), (_, yy) = (floor_m.T @ floor_m).tolist()
+    yaw_rad = math.atan2(-2 * xy, yy - xx) / 2
+    cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
+    axes = np.array([[cos, -sin], [sin, cos]])
+    spare = len(points) // 50  # Flying pixels.
+    ranked_m = np.sort(np.column_stack([floor_m @ axes, points[:, UP]]), axis=0)
+    low_m, high_m = ranked_m[spare], ranked_m[-1 - spare]
+    ahead_m, left_m = (mean_m + axes @ ranked_m[len(points) // 2, :2]).tolist()
+    depth_m, width_m, _ = np.maximum(high_m - low_m, THINNEST_M).tolist()
+    bottom_m, top_m = ranked_m[[spare // 4, -1 - spare // 4], 2].tolist()
+    return Box3d(
+        ahead_m + SKIN_TO_CENTRE_M,
+        left_m,
+        (bottom_m + top_m) / 2,
+        depth_m,
+        width_m,
+        top_m - bottom_m,
+        yaw_rad,
+    )

@@ -1,0 +1,1 @@
+"""Legs in 2D scans: segments, a boosted classifier, and pairs."""

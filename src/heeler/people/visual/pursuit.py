@@ -59,7 +59,7 @@ class Pursuit:
         whole, focus = self._where_to_look(frame, was_held, may_carry)
         glimpses, searched = self._lookout.look(frame, whole, focus, range_m)
         matches = self._company.match(glimpses, figure, self.target.leaning(glimpses))
-        if figure in matches and not self._passes(frame, matches[figure], proposal if was_held else None):
+        if figure in matches and not self._passes(frame, matches[figure], figure.box if was_held else None):
             del matches[figure]
         self._company.update(matches, glimpses, searched, frame.time_s, step_s)
         if (
@@ -105,7 +105,9 @@ class Pursuit:
         seen = self.target.recognise(glimpse)
         if any(other.look @ glimpse.look > seen.likeness - SLIGHT_MARGIN * 2 for other in others):
             return False
-        return seen.odds >= (-3.0 if is_brief else -1.0 if was_held else 0.5)
+        if is_brief:
+            return seen.odds >= -3.0
+        return seen.margin > CLEAR_MARGIN and seen.odds >= (-1.0 if was_held else 0.5)
 
     def _where_to_look(self, frame: Frame, was_held: bool, may_carry: bool) -> tuple[bool, Floats | None]:
         """Whether to scan the whole picture, and which box to look at closely."""
@@ -135,7 +137,7 @@ class Pursuit:
                 return whole, box
         return whole, figure.box if figure else None
 
-    def _passes(self, frame: Frame, match: Match, flowed: Floats | None) -> bool:
+    def _passes(self, frame: Frame, match: Match, expected: Floats | None) -> bool:
         """Whether the detection that motion gives the target may be them, going by their looks."""
         if not self._config.memory:
             return True
@@ -143,8 +145,8 @@ class Pursuit:
         seen = self.target.recognise(match.glimpse, any_light=gap_s > 0.5)
         if seen.margin < -CLEAR_MARGIN and seen.stranger_likeness > ALIKE:
             return False
-        if match.is_clear and flowed is not None and boxes.iou(flowed, match.glimpse.box) > 0.6:
-            return True  # Corners followed this very body, so other looks mean other light or another pose.
+        if match.is_clear and expected is not None and boxes.iou(expected, match.glimpse.box) > 0.6:
+            return True  # It is the same body, so other looks mean other light or another pose.
         # The longer they were out of sight, the less it says that someone stands where they should.
         bonus = 1.5 * (match.lead >= CERTAIN_LEAD and seen.margin > SLIGHT_MARGIN)
         return seen.odds + bonus >= float(np.interp(gap_s, (0.25, 0.7, 2.5), (-5.0, -1.0, 0.5)))

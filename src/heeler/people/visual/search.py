@@ -26,6 +26,7 @@ class Search:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._evidence: dict[Figure, tuple[float, float]] = {}  # With the time of the last look.
+        self._came_from_nearby: set[Figure] = set()
         self._impostor_odds, self._impostor_s = -math.inf, 0.0
 
     @property
@@ -43,10 +44,15 @@ class Search:
         odds = {figure: self._odds(figure, expected, time_s) for figure in others if figure.seen_s == time_s}
         far_bar = max(NEEDED_ODDS, self._impostor(odds, time_s) + OVER_IMPOSTOR_ODDS)
         known, self._evidence = self._evidence, {}
+        nearby = {
+            f for f in odds if expected and f.stranger_look is None and f.hits < 4 and _is_near(f, expected)
+        }
+        self._came_from_nearby = self._came_from_nearby.intersection(others) | nearby
         for figure in others:
             evidence, looked_s = known.get(figure, (0.0, time_s - 0.04))
             if figure in odds:
-                bar = NEEDED_NEARBY_ODDS if expected and _is_near(figure, expected) else far_bar
+                is_near = figure in self._came_from_nearby or (expected and _is_near(figure, expected))
+                bar = NEEDED_NEARBY_ODDS if is_near else far_bar
                 gain = min(odds[figure] - bar - to_beat, MOST_ODDS) * min(time_s - looked_s, LONGEST_LOOK_S)
                 evidence, looked_s = min(max(0.0, evidence + gain), 2 * ENOUGH_EVIDENCE), time_s
             self._evidence[figure] = evidence, looked_s

@@ -23,8 +23,17 @@ EVEN_VERDICT = 0.6
 ODDS_PER_LIKENESS = 38.0
 ODDS_PER_VERDICT = 5.0
 FULL_VERDICT = 0.9
-OTHER_LIGHTS = (0.55, 1.8)
-OTHER_LIGHT_PENALTY = 0.013
+# Darker, brighter, warmer, cooler, greener and less green.
+OTHER_LIGHTS = (
+    (0.55, 0.55, 0.55),
+    (1.8, 1.8, 1.8),
+    (0.86, 1.0, 1.14),
+    (1.14, 1.0, 0.86),
+    (0.93, 1.07, 0.93),
+    (1.07, 0.93, 1.07),
+)
+HOPELESS_LIKENESS = 0.65  # No other light would make a match of it.
+OTHER_LIGHT_PENALTY = 0.018
 
 
 class Recognition(NamedTuple):
@@ -60,6 +69,7 @@ class Target:
 
     def recognise(self, glimpse: Glimpse, any_light: bool = False) -> Recognition:
         memory, part = self.memory, glimpse.may_be_part
+        any_light = any_light and memory.likeness(glimpse.look, part) > HOPELESS_LIKENESS
         relit = (
             [self._describer.describe(glimpse.portrait, gain) for gain in OTHER_LIGHTS] if any_light else []
         )

@@ -13,15 +13,14 @@ from heeler.core.errors import InputError
 from heeler.perception.onnx_models import open_model
 from heeler.perception.visual.frame import Frame
 
+Gains = tuple[float, float, float]  # blue, green, red
 PORTRAIT_PX = (96, 128)  # The box fills the middle two thirds of the width; the rest shows the background.
 # An embedding's cosines spread about four times as widely as the stripes', so this makes them equals.
 EMBEDDING_SHARE = 0.2
 PART_SHARE = 0.55
 STRIPES = 8
 SHADES, HUES = 7, 3
-STRIPE_WEIGHTS = np.array(
-    [0.8, 1.05, 1.2, 1.15, 1.0, 1.0, 0.95, 0.8]
-)  # Heads and feet are mostly background.
+STRIPE_WEIGHTS = np.array([0.8, 1.05, 1.2, 1.15, 1.0, 1.0, 0.95, 0.8])  # Heads and feet say the least.
 
 
 def take_portrait(frame: Frame, box: Floats) -> Pixels:
@@ -33,9 +32,9 @@ class Describer:
         self._embedder = _Embedder(Path(reid_model), threads) if reid_model else None
         self.describe(np.zeros((*PORTRAIT_PX[::-1], 3), np.uint8))  # Compiles, and tries the model.
 
-    def describe(self, portrait: Pixels, gain: float = 1.0) -> Floats:
-        """The dot product of two descriptions is their likeness, at most 1. `gain` relights the portrait."""
-        body, background = _histograms(portrait, gain)
+    def describe(self, portrait: Pixels, gains: Gains = (1.0, 1.0, 1.0)) -> Floats:
+        """The dot product of two descriptions is their likeness, at most 1. `gains` relight it."""
+        body, background = _histograms(portrait, gains)
         # A colour that is just as common beside the box probably shows through it.
         body *= 0.3 + 0.7 * body / (body + background + 1e-9)
         shares = body * (STRIPE_WEIGHTS / STRIPE_WEIGHTS.sum() / body.sum(axis=1))[:, None]
@@ -80,7 +79,7 @@ class _Embedder:
 
 
 @njit(cache=True, fastmath=True)
-def _histograms(portrait: Pixels, gain: float) -> tuple[Floats, Floats]:
+def _histograms(portrait: Pixels, gains: Gains) -> tuple[Floats, Floats]:
     """Shares of each colour in each stripe, for the body and for the background beside it."""
     height_px, width_px, _ = portrait.shape
     counts = np.zeros((2, STRIPES, SHADES, HUES, HUES))
@@ -92,10 +91,10 @@ def _histograms(portrait: Pixels, gain: float) -> tuple[Floats, Floats]:
                 continue
             side, weight = (0, 1 - (off_centre / 0.82) ** 2) if off_centre < 1 else (1, 1.0)
             blue, green = (
-                min(255.0, gain * portrait[row, column, 0]),
-                min(255.0, gain * portrait[row, column, 1]),
+                min(255.0, gains[0] * portrait[row, column, 0]),
+                min(255.0, gains[1] * portrait[row, column, 1]),
             )
-            red = min(255.0, gain * portrait[row, column, 2])
+            red = min(255.0, gains[2] * portrait[row, column, 2])
             total = blue + green + red + 45  # The offset keeps noise from giving dark cloth a colour.
             shade, up = _bin(math.log(total / 60) / math.log(810 / 60), SHADES)
             first, right = _bin(_compress((red - green) / total), HUES)

@@ -18,9 +18,9 @@ LEARNING_S, CLOSE_M = 20.0, 0.1
 LOADED = DriveModel(delay_s=0.15, lag_s=0.9, linear_gain=0.85, angular_gain=0.6)
 RIVALS = {"P": p_controller(), "PID, tuned": Config(pid=TUNED_PID), "Deep-MPC": deep_mpc()}
 HARDER = {
+    "Walker who may double back": lambda seed: draw_trial(seed, may_double_back=True),
     "Abrupt walker": lambda seed: draw_trial(seed, settling_s=0.01),
     "Ticks at 6 Hz": lambda seed: draw_trial(seed, step_s=1 / 6),
-    "Ticks at 20 Hz": lambda seed: draw_trial(seed, step_s=0.05),
     "Odometry noise of 0.03 m/s and rad/s": lambda seed: replace(draw_trial(seed), odometry_noise=0.03),
     "Sighting noise of 8 cm": lambda seed: replace(draw_trial(seed), noise_m=0.08),
     "Hidden for 1 s in every 5": lambda seed: replace(
@@ -83,7 +83,7 @@ def main(first_seed=0):
             axes.plot(trials[0].times_s, result.error_m.mean(axis=0), label=name)
         axes.set(title=title, xlabel="Time (s)", yscale="log")
     panels[0].set_ylabel("Distance from the set position (m)")
-    panels[0].legend(ncols=2, fontsize="small")
+    panels[0].legend(ncols=2, fontsize="small", loc="center")
     save_plot(figure, "following")
 
 

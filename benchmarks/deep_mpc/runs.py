@@ -12,7 +12,7 @@ from heeler.control.deep_mpc.controller import DeepMpc
 from heeler.sim.open_floor import Trial, run_trial
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
-TUNED_PID = {"gap_p_per_s": 2.83, "gap_i_per_s2": 0.55, "gap_d": 0.18, "bearing_p_per_s": 2.99}  # tune_pid.py
+TUNED_PID = {"gap_p_per_s": 2.82, "gap_i_per_s2": 0.61, "gap_d": 0.21, "bearing_p_per_s": 3.21}  # tune_pid.py
 
 
 def deep_mpc(gap_m=1.5, **settings):

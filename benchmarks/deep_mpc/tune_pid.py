@@ -1,10 +1,12 @@
 """Searches for the PID gains with the least error after 20 s, on seeds that no figure reports.
 
+It starts from the best gains so far.
+
 python benchmarks/deep_mpc/tune_pid.py
 """
 
 import numpy as np
-from runs import run
+from runs import TUNED_PID, run
 from scipy.optimize import minimize
 
 from heeler import Config
@@ -12,21 +14,21 @@ from heeler.core.config.follow import PidConfig
 from heeler.sim.open_floor import draw_trial
 
 TRIALS = [draw_trial(seed) for seed in range(100, 108)]
-DEFAULTS = PidConfig().model_dump()
+START = PidConfig(**TUNED_PID).model_dump()
 
 
 def mean_error_m(gains):
-    return run(Config(pid=dict(zip(DEFAULTS, gains.tolist(), strict=True))), TRIALS).error_m[:, 200:].mean()
+    return run(Config(pid=dict(zip(START, gains.tolist(), strict=True))), TRIALS).error_m[:, 200:].mean()
 
 
 if __name__ == "__main__":
-    start = np.array(list(DEFAULTS.values()))
+    start = np.array(list(START.values()))
     simplex = np.vstack([start, start + np.diag([0.8, 0.4, 0.4, 1.0, -0.2])])
     best = minimize(
         mean_error_m,
         start,
         method="Nelder-Mead",
         bounds=[(0, 20)] * 4 + [(0, 1)],
-        options={"initial_simplex": simplex, "maxfev": 120},
+        options={"initial_simplex": simplex, "maxfev": 40},
     )
-    print(dict(zip(DEFAULTS, best.x.round(2).tolist(), strict=True)), f"{best.fun:.4f} m")
+    print(dict(zip(START, best.x.round(2).tolist(), strict=True)), f"{best.fun:.4f} m")

@@ -37,14 +37,25 @@ class Trial:
 
 
 def draw_trial(
-    seed: int, duration_s: float = 60.0, gap_m: float = 1.5, step_s: float = 0.1, settling_s: float = 0.6
+    seed: int,
+    duration_s: float = 60.0,
+    gap_m: float = 1.5,
+    step_s: float = 0.1,
+    settling_s: float = 0.6,
+    may_double_back: bool = False,
 ) -> Trial:
-    """`settling_s` is the time constant of the walker's changes of pace and rate of turn."""
+    """`settling_s` is the time constant of the walker's changes of pace and rate of turn.
+
+    One who circles more tightly than the gap comes back at the robot. The guard then limits reversing,
+    so that no controller can hold the set position.
+    """
     rng = np.random.default_rng([seed, 2])
     drive = DriveModel(rng.uniform(0, 0.2), rng.uniform(0.1, 0.5), *rng.uniform(0.8, 1.2, 2).tolist())
     ticks = round(duration_s / step_s)
     speeds_mps = _spells(np.random.default_rng([seed, 3]), SPEEDS_MPS, ticks, step_s, settling_s)
     turns_radps = _spells(np.random.default_rng([seed, 4]), TURNS_RADPS, ticks, step_s, settling_s)
+    if not may_double_back:
+        turns_radps = np.clip(turns_radps, -speeds_mps / gap_m, speeds_mps / gap_m)
     walk_m = gap_m + np.cumsum(speeds_mps * np.exp(1j * np.cumsum(turns_radps) * step_s)) * step_s
     return Trial(np.column_stack([walk_m.real, walk_m.imag]), drive, seed, step_s)
 

@@ -92,14 +92,36 @@ def test_it_falls_back_while_the_base_disobeys_and_returns_afterwards():
     assert [planning[tick] for tick in (3, 29, 36, 49, 89)] == [False, True, False, False, True]
 
 
-@pytest.mark.parametrize("settings", [{}, SMALL_PAPER])
-def test_it_anticipates_a_hidden_walker(settings):
-    companion, anticipated_m = learner(**settings), []
+def test_it_anticipates_a_hidden_walkers_bend():
+    companion, guesses_m = learner(), []
+
+    def record(_, decision):
+        guesses_m.append([companion.controller.anticipate(), (decision.target.x_m, decision.target.y_m)])
+
     assert companion.controller.anticipate() is None
-    trial = replace(circling(41.2, radius_m=2.5), hidden_s=((40.0, 50.0),))
-    places_m = run_trial(trial, companion, lambda *_: anticipated_m.append(companion.controller.anticipate()))
-    # Since they were last seen, they have walked 0.6 m and left their tangent by 0.07 m.
-    assert math.dist(anticipated_m[-1], places_m[-1]) < (0.25 if settings else 0.06)
+    starts_s = np.arange(30, 70, 5)
+    trial = replace(circling(70, radius_m=2.0), hidden_s=tuple(zip(starts_s, starts_s + 1.25, strict=True)))
+    places_m = run_trial(trial, companion, record)
+    misses_m = np.linalg.norm(guesses_m - places_m[:, None], axis=2)
+    anticipated_m, straight_on_m = misses_m[10 * starts_s + 12].mean(axis=0)
+    assert anticipated_m < min(0.15, 0.8 * straight_on_m)
+
+
+def test_the_papers_method_carries_a_hidden_target_through_its_network():
+    controller = DeepMpc(Config(deep_mpc={**SMALL_PAPER, "learn": False}))
+    controller.method.network.layers()[-1][-1] = 0.02, -0.01  # The change that it predicts for every step.
+    for tick in range(6):
+        controller.command(situation(tick, target=Person(1, 1.9, 0.1, 0.0, 0.0, unseen_s=tick / 10)))
+    assert controller.anticipate() == pytest.approx((2.0, 0.05))
+
+
+@pytest.mark.parametrize("settings", [{}, SMALL_PAPER])
+def test_a_good_model_plans_with_learning_off(settings):
+    controller = DeepMpc(Config(deep_mpc={**settings, "learn": False}))
+    for tick in range(15):
+        controller.command(situation(tick))
+    assert controller.is_planning
+    assert len(controller.method.buffer) == 0
 
 
 def test_it_anticipates_ahead_of_time():

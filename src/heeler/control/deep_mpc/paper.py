@@ -38,14 +38,20 @@ class PaperMethod(Method):
             self._state_m, self._stepped = now.target_m, now
         elif ends_step:
             self._state_m, self._stepped = self._carry(self._state_m, [self._stepped, now]), now
-        if ends_step and now.seen_s > self.trail.marks[-2].seen_s + 1e-6:
+        if ends_step and self._was_sighted():
             if self._sighted and now.time_s - self._sighted.time_s <= LONGEST_INTERVAL_S:
                 self._pair = self._sighted, now
             self._sighted = now
 
     def _miss_m(self) -> float | None:
         marks = list(self.trail.marks)
-        return math.dist(self._carry(marks[0].target_m, marks), marks[-1].target_m) if self._pair else None
+        if not self._was_sighted():
+            return None
+        return math.dist(self._carry(marks[0].target_m, marks), marks[-1].target_m)
+
+    def _was_sighted(self) -> bool:
+        """During the last step."""
+        return self.trail.marks[-1].seen_s > self.trail.marks[-2].seen_s + 1e-6
 
     def _learn(self) -> None:
         if self._pair:

@@ -76,7 +76,7 @@ class Person:
     box: Box | None = None
     z_m: float = 1.7  # The top of the head; the usual height until a sensor has measured it.
     spread_m: float = 0.0  # Standard deviation of the position along each axis.
-    pace_mps: tuple[float, float] | None = None  # The velocity over the last second or so.
+    course: tuple[float, float, float, float] | None = None  # x, y and their rates, steadied for forecasts.
     body: Box3d | None = None  # Once depth has shown it.
 
 

@@ -14,9 +14,11 @@ from heeler.people.association import Seen, best_pairs, log_odds
 from heeler.people.kalman import NOBODY, Motion, Table, predict
 from heeler.people.metric import continuity
 from heeler.people.notes import Notes
+from heeler.people.upkeep import is_person
 
 RIVALS_WITHIN_M = 2.5
 CLEAR_LOG_ODDS = 3.0
+CLEAR_LOG_ODDS_WITH_LOOKS = 7.0  # A cut costs little where appearance can mend it.
 
 
 def doubt(
@@ -34,17 +36,18 @@ def doubt(
         rows[own] = NOBODY
     is_near = np.abs(tracks["mean"][:, :2] - tracks["mean"][named, :2]).max(axis=1) < RIVALS_WITHIN_M
     # A track that began after the named one vanished is a candidate for the name already.
-    is_rival = is_near & tracks["is_proven"] & (tracks["born_s"] <= tracks["seen_s"][named])
+    is_rival = is_near & is_person(tracks) & (tracks["born_s"] <= tracks["seen_s"][named])
     if is_rival.sum() < 2:
         return
     odds = log_odds(tracks, notes, is_rival, seen, motion, config.same_appearance)
     odds[:, (rows != NOBODY) & ~is_rival[rows]] = 0.0
-    for person in _contested(odds, named, rows):
+    needed = CLEAR_LOG_ODDS if notes[named].appearance is None or seen.cues else CLEAR_LOG_ODDS_WITH_LOOKS
+    for person in _contested(odds, named, rows, needed):
         if rows[person] != NOBODY:
             tracks["is_cut"][[named, rows[person]]], rows[person] = True, NOBODY
 
 
-def _contested(odds: Floats, named: int, rows: Ints) -> list[int]:
+def _contested(odds: Floats, named: int, rows: Ints, needed: float) -> list[int]:
     """Who, in an explanation nearly as good as the best, would pass between the name and a rival."""
     contested = []
     _, best = best_pairs(odds)
@@ -55,7 +58,7 @@ def _contested(odds: Floats, named: int, rows: Ints) -> list[int]:
         else:
             gain, other[named], other[:, person] = odds[named, person], 0.0, 0.0
         owners, total = best_pairs(other)
-        if total + gain > best - CLEAR_LOG_ODDS and (gain > 0 or owners[person] != NOBODY):
+        if total + gain > best - needed and (gain > 0 or owners[person] != NOBODY):
             contested.append(person)
     return contested
 

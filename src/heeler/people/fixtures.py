@@ -7,12 +7,13 @@ from heeler.core.arrays import Flags, Floats
 
 SAME_PLACE_M = 0.1
 FIXED_AFTER_S = 1.2
-SUREST_S = 2.5  # So that whoever stands on a fixture's place for a while wins it back, but no passer-by does.
+SUREST_S = 2.5  # So that someone whom a camera sees there for a while wins it back, but no passer-by does.
 OWN_LEGS_WITHIN_M = 0.4
 GLIMPSE_LIFE_S, FIXTURE_LIFE_S = 0.6, 15.0
 LONGEST_STEP_S = 0.5
 DRIFT_SHARE = 0.2
 X, Y, STILL_S, SEEN_S = range(4)
+IS_SIGHTED = 2
 
 
 class Fixtures:
@@ -20,7 +21,7 @@ class Fixtures:
         self._spots = np.empty((0, 4))
 
     def remove_from(self, legs: Floats, people_m: Floats, time_s: float) -> Floats:
-        """The legs that are no fixtures. Those of the known people at `people_m` may stand for ever."""
+        """The legs that are no fixtures. Known people, as rows of x, y and 1 if a camera sees them, may stand."""
         self._spots, is_fixed = _watch(self._spots, legs, people_m, time_s)
         return legs[~is_fixed]
 
@@ -47,7 +48,8 @@ def _watch(old: Floats, legs: Floats, people_m: Floats, time_s: float) -> tuple[
             continue
         spot = spots[nearest]
         step_s = min(max(time_s - spot[SEEN_S], 0.0), LONGEST_STEP_S)
-        is_owned = _nearest(people_m, leg, OWN_LEGS_WITHIN_M) >= 0
+        owner = _nearest(people_m, leg, OWN_LEGS_WITHIN_M)
+        is_owned = owner >= 0 and (spot[STILL_S] < FIXED_AFTER_S or people_m[owner, IS_SIGHTED] > 0)
         spot[STILL_S] = min(max(spot[STILL_S] + (-step_s if is_owned else step_s), 0.0), SUREST_S)
         spot[SEEN_S], is_fixed[i] = time_s, spot[STILL_S] >= FIXED_AFTER_S
         if is_fixed[i] and not is_owned:  # Odometry drifts, and the side that the lidar sees changes.

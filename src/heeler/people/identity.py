@@ -11,6 +11,7 @@ from heeler.core.kinematics import Pose
 from heeler.core.observation import Observation
 from heeler.core.odometry import PoseHistory
 from heeler.people.choice import CHOOSING_S, Choice
+from heeler.people.fixtures import IS_SIGHTED
 from heeler.people.kalman import predict
 from heeler.people.report import CHOSEN, report
 from heeler.people.senses import Hint, Senses
@@ -20,6 +21,7 @@ from heeler.people.zones import Zones
 from heeler.perception.detector import Detector
 
 HIDDEN_AFTER_S = 0.35  # A missed picture or two is not yet an occlusion.
+OWNS_LEGS_S = 1.0  # After being seen.
 ONE_LEG_LEGGINESS = 0.3  # Seen from the side, someone who stands shows only one.
 
 
@@ -80,7 +82,10 @@ class Identity:
 
     def _track(self, observation: Observation, hint: Hint | None) -> None:
         table, zones = self._timeline.now.table, self.zones
-        batches = self.senses.batches(observation, table["mean"][table["is_proven"], :2].copy(), hint)
+        is_present = table["is_proven"] & (observation.time_s - table["seen_s"] < OWNS_LEGS_S)
+        people_m = table["mean"][is_present, :3].copy()
+        people_m[:, IS_SIGHTED] = observation.time_s - table["sighted_s"][is_present] < OWNS_LEGS_S
+        batches = self.senses.batches(observation, people_m, hint)
         zones.localise(observation, self._poses)
         now_s = float(observation.time_s)  # Whole numbers would make Numba compile anew.
         if not (zones.occupancy or zones.ignore):

@@ -8,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from heeler.core.arrays import Floats, Ints
+from heeler.people.course import SHAPE, SWAY_M, start_course, steer
 
 TRACK = np.dtype(
     [
@@ -15,6 +16,7 @@ TRACK = np.dtype(
         ("mean", np.float64, 6),  # x, y, z of the top of the head and their rates, as of `seen_s`
         ("covariance", np.float64, (6, 6)),
         ("pace_mps", np.float64, 2),  # The velocity over the last few steps.
+        ("course", np.float64, SHAPE),
         ("origin_m", np.float64, 2),
         ("born_s", np.float64),
         ("seen_s", np.float64),
@@ -95,8 +97,17 @@ def correct(
         track = tracks[rows[i]]
         mean, covariance = predict(track, time_s, motion)
         spread = covariance[:2, :2] + covariances_m2[i, :2, :2]
+        measured = (
+            positions_m[i, 0],
+            positions_m[i, 1],
+            (covariances_m2[i, 0, 0] + covariances_m2[i, 1, 1]) / 2,
+        )
+        steer(
+            track.course, measured[0], measured[1], measured[2] + SWAY_M**2, max(time_s - track.seen_s, 0.0)
+        )
         if misfit(positions_m[i, :2] - mean[:2], spread)[0] > 4 * GATE:
             _forget_motion(track, mean, covariance)  # Only a label joins these, and a jump is no velocity.
+            start_course(track.course, *measured)
         mixing, variances_m2 = _decorrelate(covariances_m2[i].copy())
         # Along uncorrelated axes a measurement is three scalars, which need no matrix inverse.
         for axis in range(3):
@@ -175,7 +186,7 @@ def carry_on(tracks: Table, old: int, new: int) -> None:
     """The old track goes on from where the new one is."""
     share = min(float(tracks["seen_s"][new] - tracks["born_s"][new]) / PACE_S, 1.0)
     tracks["pace_mps"][old] += share * (tracks["pace_mps"][new] - tracks["pace_mps"][old])
-    for name in ("mean", "covariance", "seen_s", "denied_s", "is_cut"):
+    for name in ("mean", "covariance", "course", "seen_s", "denied_s", "is_cut"):
         tracks[name][old] = tracks[name][new]
 
 
@@ -187,6 +198,7 @@ def begin(position_m: Floats, covariance_m2: Floats, time_s: float) -> Table:
     covariance[:3, :3] = covariance_m2
     covariance[2, 2] = min(covariance[2, 2], START_HEIGHT_M2)
     covariance[3, 3] = covariance[4, 4] = START_SPEED_SPREAD_MPS**2
+    start_course(table["course"][0], position_m[0], position_m[1], (covariance[0, 0] + covariance[1, 1]) / 2)
     table["born_s"] = table["sure_s"] = table["seen_s"] = time_s
     table["legs_s"] = table["sighted_s"] = -math.inf
     table["hits"], table["denied_s"] = 1, math.inf

@@ -13,6 +13,7 @@ USUAL_STRIDE_M = 0.25  # The spread of the vector from one leg to the other.
 BOTH_LEGS_M = 0.24  # A segment this wide is two legs together.
 PAIR_M2, TOGETHER_M2, ONE_LEG_M2 = 0.05**2, 0.07**2, 0.14**2  # How far each is from the body's centre.
 DOUBTFUL_M = 0.3
+MATES_WITHIN_M, SPLITTING_ODDS = 0.42, 0.08
 WIDEST_GATE_M = 1.1
 STRAY_LEGS_PER_M2 = 0.2
 ONE_LEG_SHARE, NO_LEG_SHARE = 0.3, 0.1
@@ -29,9 +30,10 @@ def pair_legs(
 ) -> tuple[Ints, Floats]:
     """For each person: the track (or NOBODY) and first leg; and x, y, their variance and the legginess."""
     options = [(0.0, 0, 0, 0) for _ in range(0)]
+    mates = _mates(legs)
     for t in range(len(tracks)):
         if is_open[t]:
-            _add_claims(options, tracks, t, legs, time_s, motion)
+            _add_claims(options, tracks, t, legs, mates, time_s, motion)
     _add_newcomers(options, legs)
     owners, people = np.empty((len(legs), 2), np.int64), np.empty((len(legs), 4))
     is_taken, is_served, found = np.zeros(len(legs), np.bool_), np.zeros(len(tracks), np.bool_), 0
@@ -81,11 +83,29 @@ def _stride_m(legs: Floats, a: int, b: int) -> float:
 
 
 @njit(cache=True)
+def _mates(legs: Floats) -> Ints:
+    """For each leg, the one that it would be paired with by nearness alone, or NOBODY."""
+    nearest = np.full(len(legs), NOBODY)
+    for a in range(len(legs)):
+        least_m = MATES_WITHIN_M
+        for b in range(len(legs)):
+            is_close = a != b and abs(legs[a, 0] - legs[b, 0]) < least_m
+            if is_close and legs[b, 2] >= SPECK_PROBABILITY and _stride_m(legs, a, b) < least_m:
+                nearest[a], least_m = b, _stride_m(legs, a, b)
+    mates = nearest.copy()
+    for a in range(len(legs)):
+        if nearest[a] != NOBODY and nearest[nearest[a]] != a:
+            mates[a] = NOBODY
+    return mates
+
+
+@njit(cache=True)
 def _add_claims(
     options: list[tuple[float, int, int, int]],
     tracks: Table,
     t: int,
     legs: Floats,
+    mates: Ints,
     time_s: float,
     motion: Motion,
 ) -> None:
@@ -113,6 +133,9 @@ def _add_claims(
                 odds *= stride * legs[b, 2] / STRAY_LEGS_PER_M2
             elif variance_m2 == ONE_LEG_M2:
                 odds *= ONE_LEG_SHARE
+            # Else a track could live between two people, on a leg of each.
+            if mates[a] != b:
+                odds *= SPLITTING_ODDS ** ((mates[a] != NOBODY) + (a != b and mates[b] != NOBODY))
             if distance < GATE and odds > NO_LEG_SHARE:
                 options.append(
                     (math.log(odds / NO_LEG_SHARE) + PROVEN_LOG_ODDS * tracks[t].is_proven, t, a, b)

@@ -25,7 +25,7 @@ FIRST_SIGHT_M2 = 0.12**2
 NEWCOMER_DENSITY = 0.001  # Per m^2 and (m/s)^2.
 FARTHEST_M = 5.0
 CLEAR_LOG_ODDS, CLEAR_LOG_ODDS_FOR_A_NAME = 1.0, 3.0
-UNLOOKED_LOG_ODDS = 3.0  # More, where a camera could settle it by appearance but has not yet.
+UNLOOKED_LOG_ODDS = 5.0  # More, where a camera could settle it by appearance but has not yet.
 
 
 def rejoin(

@@ -8,6 +8,7 @@ from numba import njit
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.decision import Person
 from heeler.core.kinematics import Pose, wrap
+from heeler.people.course import course
 from heeler.people.kalman import Motion, Table, predict
 from heeler.people.tracks import Tracks
 
@@ -23,7 +24,7 @@ def report(tracks: Tracks, wanted: Flags, time_s: float, robot: Pose) -> dict[in
     for row, track_id, state in zip(
         rows.tolist(), tracks.table["id"][rows].tolist(), states.tolist(), strict=True
     ):
-        x_m, y_m, x_mps, y_mps, pace_x_mps, pace_y_mps, z_m, spread_m, unseen_s, by_legs_s = state
+        x_m, y_m, x_mps, y_mps, *steady, z_m, spread_m, unseen_s, by_legs_s = state
         label, _, box, body, _ = tracks.notes[row]
         people[row] = Person(
             track_id,
@@ -36,7 +37,7 @@ def report(tracks: Tracks, wanted: Flags, time_s: float, robot: Pose) -> dict[in
             box=box if by_legs_s < PICTURED_S else None,
             z_m=z_m,
             spread_m=spread_m,
-            pace_mps=(pace_x_mps, pace_y_mps),
+            course=tuple(steady),
             body=body and body._replace(x_m=x_m, y_m=y_m, yaw_rad=wrap(body.yaw_rad - robot.yaw_rad)),
         )
     return people
@@ -44,20 +45,23 @@ def report(tracks: Tracks, wanted: Flags, time_s: float, robot: Pose) -> dict[in
 
 @njit(cache=True)
 def _states(tracks: Table, rows: Ints, time_s: float, robot: Floats, motion: Motion) -> Floats:
-    x_m, y_m, yaw_rad = robot
-    states, turn = np.empty((len(rows), 10)), complex(math.cos(yaw_rad), -math.sin(yaw_rad))
+    origin, turn = complex(robot[0], robot[1]), complex(math.cos(robot[2]), -math.sin(robot[2]))
+    states = np.empty((len(rows), 12))
     for i in range(len(rows)):
         track = tracks[rows[i]]
         unseen_s = max(time_s - track.seen_s, 0.0)
-        mean, covariance = predict(track, min(time_s, track.seen_s + LONGEST_COAST_S), motion)
-        walks = turn * (unseen_s < LONGEST_COAST_S)
-        place = turn * complex(mean[0] - x_m, mean[1] - y_m)
-        velocity, pace = (
-            walks * complex(mean[3], mean[4]),
-            walks * complex(track.pace_mps[0], track.pace_mps[1]),
+        coast_s, walks = min(unseen_s, LONGEST_COAST_S), unseen_s < LONGEST_COAST_S
+        mean, steady = predict(track, track.seen_s + coast_s, motion)[0], course(track.course)
+        steady_mps = complex(steady[2], steady[3])
+        vectors = (
+            complex(mean[0], mean[1]) - origin,
+            complex(mean[3], mean[4]) * walks,
+            complex(steady[0], steady[1]) + steady_mps * coast_s - origin,
+            steady_mps * walks,
         )
-        for k, vector in enumerate((place, velocity, pace)):
-            states[i, 2 * k], states[i, 2 * k + 1] = vector.real, vector.imag
-        states[i, 6], states[i, 7] = track.mean[2], math.sqrt((covariance[0, 0] + covariance[1, 1]) / 2)
-        states[i, 8], states[i, 9] = unseen_s, track.seen_s - track.sighted_s
+        for k, vector in enumerate(vectors):
+            states[i, 2 * k], states[i, 2 * k + 1] = (turn * vector).real, (turn * vector).imag
+        covariance = predict(track, time_s, motion)[1]
+        states[i, 8], states[i, 9] = track.mean[2], math.sqrt((covariance[0, 0] + covariance[1, 1]) / 2)
+        states[i, 10], states[i, 11] = unseen_s, track.seen_s - track.sighted_s
     return states

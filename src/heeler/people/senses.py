@@ -59,7 +59,7 @@ class Senses:
             watcher.lock(box, label)
 
     def recall(self, name: str) -> None:
-        """Have every camera, present or to come, look for the person saved under this name, if there is one."""
+        """Have every camera, present or to come, look for whoever was saved under this name."""
         self._recalled = name
         for watcher in self._watchers.values():
             watcher.recall(name)

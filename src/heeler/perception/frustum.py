@@ -20,12 +20,16 @@ AHEAD, LEFT, UP, ACROSS, DOWN = range(
     5
 )  # A frustum's columns: metres about its axis, then shares of the box.
 FLOOR_M, FLOOR_PER_M = 0.05, 0.015  # The floor's height is less sure with distance.
-SIDE_MARGIN, TOP_MARGIN = 0.35, 0.1  # Of the box. What fills the margin too is a wall or an occluder.
+SIDE_MARGIN, END_MARGIN = 0.35, 0.1  # Of the box. What fills the margin too is a wall or an occluder.
 SLACK = 0.05  # Boxes are not exact.
+# What a point counts against its layer above, beside and below the box. A box may well end at the waist.
+SPILLS = (12.0, 2.0, 4.0)
 MOST_POINTS = 1500
 LEAST_POINTS = 8
 BIN_M, LAYER_BINS, BINS = 0.05, 5, 400
-WALL_M = 0.05
+HEAD_SHARE, HEADLESS_WEIGHT = 0.25, 0.1
+WALL_M, LEAST_FACING = 0.05, 0.65
+WHOLE_SHARE, HAIR_M = 0.7, 0.3
 CELL_M = 0.05
 LONGEST_M = 1.1  # From the body's middle; someone may lie along the line of sight.
 ROUNDS = 4
@@ -49,18 +53,20 @@ class Cloud:
     def box(self, box: Box) -> Box3d | None:
         """In the robot's frame. None where depth shows too little."""
         x, y, w, h = map(float, box)
-        ahead, left, _ = self._camera.rays(np.array([[x + w / 2, y + h / 2]]))[0]
+        (ahead, left, _), top = self._camera.rays(np.array([[x + w / 2, y + h / 2], [x + w / 2, y]]))
         bearing_rad = math.atan2(left, ahead)
         points = _cut(self._points, x, y, w, h, bearing_rad)
         points = _without_wall(points[:: 1 + len(points) // MOST_POINTS])
-        is_inside = (np.abs(points[:, ACROSS] - 0.5) <= 0.5 + SLACK) & (points[:, DOWN] >= -SLACK)
+        is_inside = np.abs(points[:, ACROSS:] - 0.5).max(axis=1) <= 0.5 + SLACK
         if is_inside.sum() < LEAST_POINTS:
             return None
         middle_m = _subject_m(points, is_inside)
         points = _settle(points[is_inside & (np.abs(points[:, AHEAD] - middle_m) < LONGEST_M)], middle_m)
         if len(points) < LEAST_POINTS:
             return None
-        return _oriented(points).to_parent(self._camera.mount.pose._replace(yaw_rad=bearing_rad))
+        top_m = self._camera.mount.z_m + middle_m * top[2] / max(math.hypot(*top[:2]), 1e-6)
+        body = _completed(_oriented(points), float(np.ptp(points[:, ACROSS])), float(top_m))
+        return body.to_parent(self._camera.mount.pose._replace(yaw_rad=bearing_rad))
 
 
 @njit(cache=True)
@@ -87,7 +93,7 @@ def _cut(cloud: Floats, x: float, y: float, w: float, h: float, bearing_rad: flo
     points, count, cos, sin = np.empty_like(cloud), 0, math.cos(bearing_rad), math.sin(bearing_rad)
     for i in range(len(cloud)):
         across, down = (cloud[i, 3] - x) / w, (cloud[i, 4] - y) / h
-        if abs(across - 0.5) <= 0.5 + SIDE_MARGIN and -TOP_MARGIN - SLACK <= down <= 1:
+        if abs(across - 0.5) <= 0.5 + SIDE_MARGIN and abs(down - 0.5) <= 0.5 + SLACK + END_MARGIN:
             points[count, AHEAD] = cloud[i, 0] * cos + cloud[i, 1] * sin
             points[count, LEFT] = cloud[i, 1] * cos - cloud[i, 0] * sin
             points[count, UP], points[count, ACROSS], points[count, DOWN] = cloud[i, 2], across, down
@@ -103,6 +109,8 @@ def _without_wall(points: Floats) -> Floats:
     first_m, second_m = (np.sort(side, axis=0)[len(side) // 2] for side in sides)
     along = (second_m - first_m) / max(math.dist(first_m, second_m), 1e-6)
     normal, leeway_m = np.array([along[1], -along[0]]), WALL_M + 0.003 * first_m[AHEAD] ** 2
+    if abs(along[LEFT]) < LEAST_FACING:  # More likely someone on one side, and the wall on the other.
+        return points
     if any((np.abs((side - first_m) @ normal) < leeway_m).mean() < 0.6 for side in sides):
         return points
     is_before = (points[:, :2] - first_m) @ normal * -np.sign(first_m @ normal) > leeway_m
@@ -111,11 +119,15 @@ def _without_wall(points: Floats) -> Floats:
 
 @njit(cache=True)
 def _subject_m(points: Floats, is_inside: Flags) -> float:
-    """The range of the layer that fills the box's middle, and ends where the box does."""
-    inside, weights, outside = np.zeros(BINS), np.zeros(BINS), np.zeros(BINS)
+    """The range of the layer that fills the box's middle, reaches its top, and ends where the box does."""
+    inside, weights, outside, heads = np.zeros(BINS), np.zeros(BINS), np.zeros(BINS), np.zeros(BINS)
     for i in range(len(points)):
         k = min(max(int(points[i, AHEAD] / BIN_M), 0), BINS - 1)
-        (inside if is_inside[i] else outside)[k] += 1
+        if is_inside[i]:
+            inside[k] += 1
+            heads[k] += points[i, DOWN] < HEAD_SHARE
+        else:
+            outside[k] += SPILLS[int(points[i, DOWN] >= -SLACK) + int(points[i, DOWN] > 1 + SLACK)]
         weights[k] += is_inside[i] * (1.2 - 2 * abs(points[i, ACROSS] - 0.5))
     best_m, best = 0.0, -1.0
     for k in range(BINS):
@@ -123,8 +135,9 @@ def _subject_m(points: Floats, is_inside: Flags) -> float:
             continue
         reach = LAYER_BINS // 2 + k // 60  # Depth is noisier far away.
         layer = slice(max(k - reach, 0), k + reach + 1)
-        purity = inside[layer].sum() / (inside[layer].sum() + 2 * outside[layer].sum())
+        purity = inside[layer].sum() / (inside[layer].sum() + outside[layer].sum())
         score = (weights[layer].sum() + weights[k]) * purity**3
+        score *= max(HEADLESS_WEIGHT, min(1.0, 20 * heads[layer].sum() / inside[layer].sum()))
         if score > best:
             best_m, best = (k + 0.5) * BIN_M, score
     return best_m
@@ -151,6 +164,13 @@ def _largest_part(points: Floats, axis: int, cell_m: float, middle_m: float) -> 
     bridged = cv2.dilate(picture, np.ones((9, 1 if axis == AHEAD else 4), np.uint8))
     parts = cv2.connectedComponents(bridged)[1][rows, columns]
     return parts == np.bincount(parts, np.abs(points[:, AHEAD] - middle_m) < LAYER_BINS * BIN_M / 2).argmax()
+
+
+def _completed(body: Box3d, width_share: float, top_m: float) -> Box3d:
+    """The 2D box stands in for what depth lacks: a side behind an occluder, or hair that returns nothing."""
+    missing_m = top_m - body.top_m if 2 * CELL_M < top_m - body.top_m < HAIR_M else 0.0
+    left_m = body.y_m * min(1.0, width_share / WHOLE_SHARE) ** 2
+    return body._replace(y_m=left_m, z_m=body.z_m + missing_m / 2, height_m=body.height_m + missing_m)
 
 
 def _oriented(points: Floats) -> Box3d:

@@ -38,9 +38,7 @@ def outdoor(path):
                 )
         print(f"From scan {first}: labelled until {last_labelled}, tracked until {last_tracked} of {end}")
     errors_m, is_tracked = np.array(errors_m).T
-    print(
-        f"Within 0.4 m: {(errors_m < 0.4).mean():.4f}, mean error {errors_m[np.isfinite(errors_m)].mean():.3f} m"
-    )
+    print(f"Within 0.4 m: {(errors_m < 0.4).mean():.4f}, mean {errors_m[np.isfinite(errors_m)].mean():.3f} m")
     print(f"Within 0.4 m and in the state `tracking`: {((errors_m < 0.4) * is_tracked).mean():.4f}")
 
 

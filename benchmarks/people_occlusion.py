@@ -80,7 +80,7 @@ def pi():
 
 @cache
 def deep_mpc(method):
-    """Learned for three minutes behind a lone walker, then frozen so that runs do not depend on their order."""
+    """Learns for three minutes behind a lone walker, and is then frozen."""
     controller = DeepMpc(Config(**SETTINGS, deep_mpc={"method": method}))
     for seed in range(20):
         occlusion_outcome(crossing(0, seed), Baseline(by_m, controller), CONFIG, seed, lidar=False)
@@ -119,7 +119,8 @@ def outcomes(row, strangers, occlusions):
         if outcome := occlusion_outcome(scene, make(), CONFIG, seed, lidar):
             counts[outcome] += 1
         if counts.total() == occlusions:
-            return counts
+            break
+    return counts
 
 
 def main(occlusions=200, *rows):

@@ -47,7 +47,7 @@ def crowd(people, beams):
         walkers.step(robot.position_m, 0.25, 0.1)
     median_ms, high_ms = np.percentile(costs_ms, (50, 99))
     print(
-        f"{people} people, {beams} beams: {median_ms:.2f} ms, p99 {high_ms:.2f}, {np.mean(tracked):.0f} tracks"
+        f"{people} people, {beams} beams: {median_ms:.2f} ms, p99 {high_ms:.2f}, {np.mean(tracked):.0f} seen"
     )
 
 

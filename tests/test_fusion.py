@@ -1,6 +1,8 @@
 """One tracker for every sensor: stamps, repeats, pruning, maps, and the target through occlusion."""
 
 import math
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -180,3 +182,32 @@ def test_any_sightings_give_finite_people_with_distinct_ids_and_labels(ticks):
         assert (
             len({p.track_id for p in people}) == len({p.label or p.track_id for p in people}) == len(people)
         )
+
+
+NOTHING_COMPILES_LATE = """
+import gc, numpy as np
+from numba.core.dispatcher import Dispatcher
+from heeler import *
+from heeler.sim.crossings import crossing, with_looks
+from heeler.sim.simulation import Simulation
+
+def compiled():
+    return sum(len(f.signatures) for f in gc.get_objects() if type(f).__mro__[1:2] == (Dispatcher,))
+
+simulation = Simulation(with_looks(crossing(6, 0), 0), Config().robot, 0)
+observations = [(simulation.observe(), simulation.drive(Twist(0.8, 0)))[0] for _ in range(50)]
+companion = Companion()
+before = compiled()
+companion.follow(position_m=(2, 0))
+for observation in observations:
+    companion.step(observation)
+companion.step(Observation(9, scan=Scan([2, 2, 2], 0, 1 / 100, 8), sightings=[Sighting(1, 1, "a", z_m=1)]))
+assert 0 < before == compiled(), (before, compiled())
+"""
+
+
+def test_nothing_is_compiled_once_the_robot_may_move():
+    result = subprocess.run(
+        [sys.executable, "-c", NOTHING_COMPILES_LATE], capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stderr

@@ -81,7 +81,7 @@ class Companion:
 
     def use_cues(self, *, faces: bool = False, motion: bool = False) -> None:
         """Also look for faces, or for motion while the robot stands still, until this is called again."""
-        self._identity.senses.extras = Extras(faces, motion)
+        self._identity.senses.use_extras(Extras(faces, motion))
 
     def step(self, observation: Observation) -> Decision:
         with self._lock:

@@ -21,7 +21,7 @@ class Fixtures:
         self._spots = np.empty((0, 4))
 
     def remove_from(self, legs: Floats, people_m: Floats, time_s: float) -> Floats:
-        """The legs that are no fixtures. Known people, as rows of x, y and 1 if a camera sees them, may stand."""
+        """The legs that are no fixtures. `people_m` has x, y and whether a camera sees each known person."""
         self._spots, is_fixed = _watch(self._spots, legs, people_m, time_s)
         return legs[~is_fixed]
 

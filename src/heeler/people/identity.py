@@ -16,7 +16,7 @@ from heeler.people.kalman import predict
 from heeler.people.report import CHOSEN, report
 from heeler.people.senses import Hint, Senses
 from heeler.people.timeline import Timeline
-from heeler.people.upkeep import CONFIRMING_HITS, CONFIRMING_LEG_HITS, is_person
+from heeler.people.upkeep import CONFIRMING_HITS, CONFIRMING_LEG_HITS, REFUTING_LOOKS, is_person
 from heeler.people.zones import Zones
 from heeler.perception.detector import Detector
 
@@ -111,6 +111,7 @@ class Identity:
         is_sighted = now_s - table["sighted_s"] <= CHOOSING_S
         # Legs alone may be a table's, so whoever a camera saw comes first.
         has_a_leg = (table["hits"] >= CONFIRMING_LEG_HITS) & (table["legginess"] > ONE_LEG_LEGGINESS)
+        has_a_leg &= table["overlooked"] < REFUTING_LOOKS
         for candidates in (is_sighted, table["is_proven"] | has_a_leg if choice.is_nearest else True):
             people = report(tracks, in_view & candidates, now_s, pose)
             if person := choice.among(list(people.values())):

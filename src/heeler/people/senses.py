@@ -18,6 +18,7 @@ from heeler.people.pairing import STARTING_PROBABILITY
 from heeler.people.timeline import OLDEST_S
 from heeler.people.watcher import Extras, Watcher
 from heeler.perception.detector import Detector, OnnxDetector
+from heeler.perception.faces import face_cascade
 from heeler.perception.legs.finder import LegFinder
 
 EARLIEST_S = 0.35  # A stamp may be this far ahead of the observation's time.
@@ -43,7 +44,12 @@ class Senses:
         self._stamps_s: dict[Sensor, float] = {}
         self._recalled: str | None = None
         self._fixtures = Fixtures()
-        self.extras = Extras(config.people.faces, config.people.motion)
+        self.use_extras(Extras(config.people.faces, config.people.motion))
+
+    def use_extras(self, extras: Extras) -> None:
+        if extras.faces:
+            face_cascade()  # If it is missing, say so now and not in the middle of a tick.
+        self._extras = extras
 
     def batches(self, observation: Observation, people_m: Floats, hint: Hint | None) -> list[Batch]:
         """`people_m` is where the known people are, whose legs are no furniture however still they stand."""
@@ -113,8 +119,7 @@ class Senses:
             groups[sighting.sensor, sighting.measured_s(now_s)].append(sighting)
         if observation.sightings is not None and not groups:
             robot = self._poses.at(now_s)
-            # It bears no stamp, and must not make the next sightings pass for a repeat.
-            self._stamps_s["sightings", "", 0] = now_s - 1e-9
+            self._stamps_s["sightings", "", 0] = now_s - 1e-9  # For the period; it repeats nothing.
             yield Batch(
                 float(now_s), view=View(robot, camera.field_of_view_rad), has_odometry=self._poses.is_known
             )
@@ -133,7 +138,7 @@ class Senses:
     def _watched(self, observation: Observation) -> Iterator[Batch]:
         now_s, (linear_mps, angular_radps) = observation.time_s, self._poses.velocity
         is_still = self._poses.is_known and abs(linear_mps) < STILL_MPS and abs(angular_radps) < STILL_RADPS
-        extras = self.extras._replace(motion=self.extras.motion and is_still)
+        extras = self._extras._replace(motion=self._extras.motion and is_still)
         for index, image in enumerate(observation.colours):
             sensor = "colour", image.sensor, 0 if image.sensor else index
             if image.pixels.size and (times_s := self._news(sensor, image.measured_s(now_s), now_s)):

@@ -8,6 +8,7 @@ from heeler.people.cues import Batch
 from heeler.people.tracks import Tracks
 
 OLDEST_S = 1.0  # A batch that is later than this is dropped.
+MOST_BATCHES = 300  # In case the clock stands still.
 SET_BACK_S = 0.5
 
 
@@ -30,7 +31,7 @@ class Timeline:
         for batch in sorted(due, key=lambda batch: (batch.stamp_s, batch.legs is None)):
             self._past.append((batch, self.now.copy()))
             self.now.update(batch)
-        while self._past and self._past[0][0].stamp_s < time_s - OLDEST_S:
+        while len(self._past) > MOST_BATCHES or (self._past and self._past[0][0].stamp_s < time_s - OLDEST_S):
             del self._past[0]
         if not due or max(batch.stamp_s for batch in due) < time_s:
             self.now.forget_old(time_s, OLDEST_S)
@@ -46,5 +47,6 @@ class Timeline:
 
     def forget(self, label: str) -> None:
         """Take a label off its track, and give up the past, whose cues would bring it back."""
+        self._past = []
         if (row := self.now.row_of(label)) is not None:
-            self.now.notes[row], self._past = self.now.notes[row]._replace(label=None), []
+            self.now.notes[row] = self.now.notes[row]._replace(label=None)

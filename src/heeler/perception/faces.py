@@ -16,7 +16,7 @@ WIDEST_PX = 480
 
 def find_faces(image: Pixels) -> list[Box]:
     grey, scale = shrunk_grey(image, WIDEST_PX)
-    found = _cascade().detectMultiScale(grey, scaleFactor=1.2, minNeighbors=4)
+    found = face_cascade().detectMultiScale(grey, scaleFactor=1.2, minNeighbors=4)
     return [(float(x / scale), float(y / scale), float(w / scale), float(h / scale)) for x, y, w, h in found]
 
 
@@ -29,7 +29,7 @@ def shrunk_grey(image: Pixels, widest_px: int) -> tuple[Pixels, float]:
 
 
 @lru_cache(maxsize=1)
-def _cascade() -> Any:
+def face_cascade() -> Any:
     if not (CASCADE.is_file() and hasattr(cv2, "CascadeClassifier")):
         raise InputError(
             "This OpenCV has no face cascade. Install opencv-contrib-python-headless, and no other."

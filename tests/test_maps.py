@@ -48,4 +48,6 @@ def test_a_bad_map_is_named(tmp_path, keys, words):
 def test_every_real_map_loads(data):
     grids = [load_map(path) for path in (data / "maps").glob("*/*.yaml")]
     assert len(grids) > 10
-    assert sum((grid.cells == FREE).any() for grid in grids) >= len(grids) - 1  # One is a mask of speed limits.
+    assert (
+        sum((grid.cells == FREE).any() for grid in grids) >= len(grids) - 1
+    )  # One is a mask of speed limits.

@@ -16,6 +16,7 @@ from heeler.cli.options import (
     parse_numbers,
     require_distinct,
 )
+from heeler.core.errors import ConfigError
 
 COLUMNS = ("frame", "time_s", "x", "y", "w", "h", "state", "confidence")
 
@@ -34,6 +35,11 @@ def track(
     video: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write an annotated .mp4 or .avi.")
     ] = None,
+    mot: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write MOTChallenge text.")] = None,
+    profile: Annotated[str | None, typer.Option(metavar="NAME", help="Look for this saved person.")] = None,
+    save_profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Save the target's looks at the end.")
+    ] = None,
     fps: Annotated[
         float, typer.Option(min=0.1, max=1000, help="The frame rate of a folder of pictures.")
     ] = 30.0,
@@ -45,14 +51,22 @@ def track(
     from heeler.io.tables import csv_writer
     from heeler.io.video import open_footage, video_writer
     from heeler.people.choice import most_prominent
+    from heeler.people.visual.profiles import require_profile_name
     from heeler.people.visual.tracker import Tracker
 
-    require_distinct(source=source, CSV=out, video=video, settings=config_file)
+    require_distinct(source=source, CSV=out, video=video, MOT=mot, settings=config_file)
     first_box, config = parse_numbers(box, "--box", "x,y,w,h") if box else None, load_config(config_file)
     footage, tracker = open_footage(source, fps), Tracker(config, load_detector(detector, config))
+    if box and profile:
+        raise ConfigError("Give either --box or --profile, not both.")
+    if save_profile is not None:
+        require_profile_name(save_profile)
+    if profile:
+        tracker.load_profile(profile)
     states: Counter[str] = Counter()
     with ExitStack() as files:
         write_row = files.enter_context(csv_writer(out, COLUMNS))
+        write_mot = files.enter_context(csv_writer(mot, ())) if mot else None
         write_frame = files.enter_context(video_writer(video, footage.fps)) if video else None
         if footage.count is None:
             files.enter_context(suppress(KeyboardInterrupt))  # That is how a camera's run ends.
@@ -68,6 +82,11 @@ def track(
                 say(f"Following the most prominent person: box {text} in frame {index}.")
             corners = [round(value, 1) for value in sight.box] if sight.box else [None] * 4
             write_row(index, time_s, *corners, sight.state, sight.confidence)
+            if write_mot and sight.box:
+                x, y, w, h = sight.box
+                write_mot(
+                    index + 1, 1, x + 1, y + 1, w, h, sight.confidence, -1, -1, -1
+                )  # MOT counts from 1.
             if write_frame:
                 write_frame(annotate(frame, time_s, sight))
             states[sight.state] += 1
@@ -75,5 +94,8 @@ def track(
         say(f"{source} ends early: {states.total()} of its {footage.count} frames could be read.")
     if set(states) == {"none"}:
         say("Nobody was seen. Give --box to say who the target is.")
+    elif save_profile:
+        tracker.save_profile(save_profile)
+        say(f"Saved the profile {save_profile!r}.")
     tally = ", ".join(f"{count} {state}" for state, count in states.most_common())
     say(f"Wrote {out}: {states.total()} frames, {tally}.")

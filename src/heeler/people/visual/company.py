@@ -7,7 +7,7 @@ import numpy as np
 
 from heeler.core import boxes
 from heeler.core.arrays import Floats
-from heeler.people.visual.figure import Figure, Glimpse
+from heeler.people.visual.figure import ALIKE, Figure, Glimpse
 from heeler.people.visual.matching import Leaning, assign, covered_shares, lead, pair_odds
 from heeler.perception.visual.scene import CameraMotion
 
@@ -59,6 +59,13 @@ class Company:
         shares = boxes.share_inside(box, np.array([other.box for other in others]).reshape(-1, 4))
         return [other for other, share in zip(others, shares, strict=True) if share > least_share]
 
+    def twins_in_front(self, figure: Figure, least_share: float) -> list[Figure]:
+        """Look-alikes who cover a part of someone. No check of colours can tell if the box slips onto them."""
+        covers = (
+            other for other in self.touching(figure, figure.box, least_share) if other.is_in_front_of(figure)
+        )
+        return [other for other in covers if other.look @ figure.look > ALIKE and other.missed_s < 0.5]
+
     def update(
         self,
         matches: dict[Figure, Match],
@@ -70,6 +77,8 @@ class Company:
         found = np.array([figure.box for figure in self.figures]).reshape(-1, 4)
         for figure, searched_share in zip(self.figures, boxes.share_inside(found, searched), strict=True):
             if match := matches.get(figure):
+                if figure.has_merged and figure.missed_s > 0.2:
+                    figure.stranger_look = None  # Whoever this now is, nobody saw that it is the same person.
                 figure.correct(match.glimpse, time_s, match.is_clear)
             elif figure.missed_s or searched_share > 0.7:
                 figure.missed_s += max(step_s, 1e-3)

@@ -9,6 +9,7 @@ from heeler.core import boxes
 from heeler.core.arrays import Floats, Pixels
 from heeler.perception.visual.scene import CameraMotion
 
+ALIKE = 0.9  # A likeness from which two people are easily mixed up.
 # Lengths are in heights of the person, so that nothing depends on the picture's size or their distance.
 ACCELERATION_NOISE = 0.25
 WANDER_NOISE = 0.01
@@ -78,7 +79,7 @@ class Figure:
         head_off, growth = abs(box[1] - self.box[1]) / self.box[3], box[3] / self.box[3]
         # Shorter at the foot alone: something hides their legs, and they are as tall as before.
         is_cut = growth < 0.85 and head_off < 0.1 and self.hits > 3 and step_s < 0.5
-        is_merged = growth > (1.3 if is_clear else 1.15) and step_s < 0.5
+        is_merged = growth > (1.3 if is_clear else 1.1) and step_s < 0.5
         height_px = _settle(
             self.box[3], box[3], step_s, DOUBTED_SETTLING_S if is_cut or is_merged else HEIGHT_SETTLING_S
         )
@@ -96,13 +97,20 @@ class Figure:
         self.look, self.last = look / np.linalg.norm(look), glimpse
         self.seen_s, self.missed_s, self.hits = time_s, 0.0, self.hits + 1
 
-    def is_in_front_of(self, other: "Figure") -> bool:
-        """By depth if both have it. Otherwise, whoever stands lower in the picture and looks larger."""
+    def apart_from(self, other: "Figure") -> float:
+        """In heights of the other."""
+        return math.dist(boxes.centre(self.box), boxes.centre(other.box)) / other.scale_px
+
+    def nearness_over(self, other: "Figure") -> float:
+        """Above 0 if nearer the camera: by depth if both have it, or else by foot line and size."""
         ours_m, theirs_m = self.last.range_m, other.last.range_m
-        if ours_m is not None and theirs_m is not None and abs(ours_m - theirs_m) > 0.15:
-            return ours_m < theirs_m
+        if ours_m and theirs_m and abs(ours_m - theirs_m) > 0.15:
+            return (theirs_m - ours_m) / max(ours_m, theirs_m)
         lower_px = self.box[1] + self.box[3] - other.box[1] - other.box[3]
-        return bool(lower_px + 0.3 * (self.box[3] - other.box[3]) > 0)
+        return float((lower_px + 0.3 * (self.box[3] - other.box[3])) / max(self.box[3], other.box[3]))
+
+    def is_in_front_of(self, other: "Figure") -> bool:
+        return self.nearness_over(other) > 0
 
 
 def _settle(old: float, new: float, step_s: float, settling_s: float) -> float:

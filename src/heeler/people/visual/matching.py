@@ -60,7 +60,8 @@ def pair_odds(
         1.5 * np.log1p(((ranges_m[0][:, None] - ranges_m[1]) / (RANGE_SPREAD_M + 1.7 * spreads)) ** 2)
     )
     looks = ODDS_PER_LIKENESS * np.maximum(USUAL_LIKENESS - likeness, -0.02)
-    looks = np.minimum(looks, 3 + looks / 4)  # Past a point, other looks may as well mean other light.
+    # For someone who was there a moment ago, very different looks may as well mean other light.
+    looks = np.where([[figure.missed_s > 0] for figure in figures], looks, np.minimum(looks, 3 + looks / 4))
     doubt = -np.log([glimpse.score for glimpse in glimpses]) + COVERED_PENALTY * covered[:, None] ** 2
     return PERFECT_ODDS - motion - size - depth - looks - doubt
 

@@ -57,10 +57,17 @@ class Profiles:
         return list(portraits)
 
     def _path(self, name: str) -> Path:
-        stem = quote(_canonical(name), safe=" ").replace(".", "%2E")  # No name can reach outside the folder.
-        if not 0 < len(stem) <= LONGEST_FILE_NAME:
-            raise ConfigError(f"A profile needs a short name that is not empty, got {name!r}.")
-        return self._folder / f"{stem}.npz"
+        require_profile_name(name)
+        return self._folder / f"{_file_stem(name)}.npz"
+
+
+def require_profile_name(name: str) -> None:
+    if not 0 < len(_file_stem(name)) <= LONGEST_FILE_NAME:
+        raise ConfigError(f"A profile needs a short name that is not empty, got {name!r}.")
+
+
+def _file_stem(name: str) -> str:
+    return quote(_canonical(name), safe=" ").replace(".", "%2E")  # No name can reach outside the folder.
 
 
 def _canonical(name: str) -> str:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from heeler.core import boxes
-from heeler.core.arrays import Pixels
+from heeler.core.arrays import Floats, Pixels
 from heeler.core.config.tracker import TrackerConfig
 from heeler.people.visual.figure import Figure, Glimpse
 from heeler.people.visual.matching import Leaning
 from heeler.people.visual.memory import Memory
 from heeler.perception.visual.appearance import Describer
-from heeler.perception.visual.forest import Forest
+from heeler.perception.visual.forest import AGREES, Forest
 from heeler.perception.visual.frame import Frame
 from heeler.perception.visual.parts import Parts
 
@@ -60,6 +60,16 @@ class Target:
         self.parts = Parts() if config.parts else None
         self.forest = Forest() if config.classifier else None
         self._taught_s = -math.inf
+
+    def propose(self, frame: Frame, figure: Figure, was_held: bool) -> Floats | None:
+        """Where they are without the detector: by flow, or else by descriptors, or else by the forest."""
+        box = self.parts.follow(frame, figure.box) if self.parts and was_held else None
+        if box is None and self.parts and figure.missed_s:
+            box = self.parts.match(frame, figure.box)
+        if box is None and self.forest and figure.missed_s:
+            box, score = self.forest.best_near(frame, figure.box, reach_px=6)
+            return box if score >= AGREES else None
+        return box
 
     def leaning(self, glimpses: Sequence[Glimpse]) -> Leaning | None:
         if not (self._config.memory and glimpses):

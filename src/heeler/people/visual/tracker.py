@@ -85,8 +85,8 @@ class Tracker:
         pursuit.step(frame, step_s, range_m)
         self._company.forget(time_s, pursuit.figure)
         others = self._others(pursuit.figure)
-        if not pursuit.figure or not pursuit.is_held:
-            return Sight(TargetState.HIDDEN if pursuit.figure else TargetState.LOST, others=others)
+        if not pursuit.figure or pursuit.state is not TargetState.TRACKING:
+            return Sight(pursuit.state, others=others)
         box = self._framing.frame(pursuit.figure.box, time_s) if self._framing else pursuit.figure.box
         return Sight(
             TargetState.TRACKING, boxes.as_box(boxes.intersect(box, frame.box)), pursuit.confidence, others

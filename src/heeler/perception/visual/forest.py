@@ -16,6 +16,7 @@ from heeler.perception.visual.frame import Frame
 WIDTH_PX, HEIGHT_PX = 10, 24
 FERNS, TESTS = 24, 8
 REACH_PX = 12  # Background is learned from this far round the target.
+AGREES = 0.3  # A score from which a window may well be the target.
 KEPT_SHARE = 0.985  # Of old counts at each lesson.
 MOST_SEARCH_PIXELS = 160 * 120
 PRIOR = 0.02  # A leaf that has seen nothing counts against.

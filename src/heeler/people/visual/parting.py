@@ -1,0 +1,72 @@
+"""Tells the target from a look-alike after the two have merged in the picture.
+
+To change places in depth, one must step round the other, and that parts them in the picture. So
+whoever was in front when they merged is still in front as they part.
+"""
+
+import math
+from collections.abc import Sequence
+
+from heeler.core import boxes
+from heeler.people.visual.figure import ALIKE, Figure
+
+CLEAR_ORDER = 0.04  # In nearness. With less between them, it cannot be told who is in front.
+MERGED_SHARE = 0.6
+APART_IOU = 0.15
+NEIGHBOUR_HEIGHTS = 1.0
+WATCH_S = 0.5  # A stride moves the foot line, so the order is averaged.
+LONGEST_MERGE_S = 15.0
+
+
+class Parting:
+    def __init__(self) -> None:
+        self._last_orders: dict[Figure, float] = {}
+        self._order, self._merged_s = 0.0, -math.inf
+        self._watched: list[tuple[float, float]] = []
+
+    def _is_open(self, time_s: float) -> bool:
+        """Whether a look-alike has merged with the target, and it is not yet settled who came out where."""
+        return 0 <= time_s - self._merged_s < LONGEST_MERGE_S
+
+    def is_unsettled(self, time_s: float) -> bool:
+        """Whether the two are parting just now."""
+        return self._is_open(time_s) and bool(self._watched) and time_s - self._watched[-1][0] < WATCH_S
+
+    def is_contradicted(self, time_s: float) -> bool:
+        if not self.is_unsettled(time_s):
+            return False
+        mean = sum(order for _, order in self._watched) / len(self._watched)
+        return mean * math.copysign(1, self._order) < -CLEAR_ORDER / 2
+
+    def watch(self, target: Figure, others: Sequence[Figure], time_s: float) -> Figure | None:
+        """Returns the real target if the figure held turns out to be the look-alike."""
+        twins = [other for other in others if _is_twin_nearby(other, target)]
+        self._last_orders = {other: order for other, order in self._last_orders.items() if other in others}
+        for twin in twins:
+            if (
+                max(boxes.share_inside(a.box, b.box) for a, b in ((twin, target), (target, twin)))
+                > MERGED_SHARE
+            ):
+                if abs(order := self._last_orders.pop(twin, 0.0)) > CLEAR_ORDER:
+                    self._order, self._merged_s, self._watched = order, time_s, []
+            elif twin.seen_s == target.seen_s == time_s and boxes.iou(twin.box, target.box) < APART_IOU:
+                self._last_orders[twin] = order = target.nearness_over(twin)
+                if self._is_open(time_s) and len(twins) == 1:
+                    return self._weigh(twin, order, time_s)
+        return None
+
+    def _weigh(self, twin: Figure, order: float, time_s: float) -> Figure | None:
+        self._watched.append((time_s, order))
+        if time_s - self._watched[0][0] < WATCH_S:
+            return None
+        has_swapped, self._merged_s = self.is_contradicted(time_s), -math.inf
+        self._last_orders.clear()
+        return twin if has_swapped else None
+
+
+def _is_twin_nearby(other: Figure, target: Figure) -> bool:
+    return (
+        other.hits > 1
+        and other.apart_from(target) < NEIGHBOUR_HEIGHTS
+        and float(other.look @ target.look) > ALIKE
+    )

@@ -28,7 +28,8 @@ class _MapFile(BaseModel, allow_inf_nan=False):
     mode: Literal["trinary", "scale", "raw"] = "trinary"
 
 
-def load_map(path: Path) -> Grid:
+def load_map(path: str | Path) -> Grid:
+    path = Path(path)
     spec = _read_spec(path)
     beside = path.parent / PureWindowsPath(spec.image).name  # For a path from another computer.
     picture = read_image(

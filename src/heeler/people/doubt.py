@@ -49,6 +49,8 @@ def doubt(
 
 def _contested(odds: Floats, named: int, rows: Ints, needed: float) -> list[int]:
     """Who, in an explanation nearly as good as the best, would pass between the name and a rival."""
+    if not odds[named].any():
+        return []
     contested = []
     _, best = best_pairs(odds)
     for person in np.flatnonzero(odds[named]).tolist():

@@ -104,8 +104,11 @@ class Tracks:
 
     def _doubt(self, rows: Ints, seen: Seen) -> None:
         """Undo the pairs that would carry a name on without good reason."""
+        stated = {cue.label for cue in seen.cues}
+        if not len(rows) or (stated and None not in stated):
+            return
         for row, note in enumerate(self.notes):
-            if note.label and not any(cue.label == note.label for cue in seen.cues):
+            if note.label and note.label not in stated:
                 doubt(self.table, self.notes, row, rows, seen, self.motion, self._config.people)
 
     def _correct(self, rows: Ints, seen: Seen) -> None:

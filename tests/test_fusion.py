@@ -188,6 +188,8 @@ NOTHING_COMPILES_LATE = """
 import gc, numpy as np
 from numba.core.dispatcher import Dispatcher
 from heeler import *
+from heeler.core.camera import Camera
+from heeler.perception.ranging import Ranger
 from heeler.sim.crossings import crossing, with_looks
 from heeler.sim.simulation import Simulation
 
@@ -202,6 +204,11 @@ companion.follow(position_m=(2, 0))
 for observation in observations:
     companion.step(observation)
 companion.step(Observation(9, scan=Scan([2, 2, 2], 0, 1 / 100, 8), sightings=[Sighting(1, 1, "a", z_m=1)]))
+pixels = np.random.default_rng(1).integers(0, 255, (240, 320, 3), dtype=np.uint8)
+tracker, depth = Tracker(), DepthImage(np.full((240, 320), 1500, np.uint16), mount=Mount(z_m=1))
+tracker.lock(pixels, 0, (100, 40, 60, 160))
+tracker.update(pixels[::-1], 0.5)
+Ranger(Camera.of(depth, Config().camera), [depth], Config()).locate((100, 40, 60, 160))
 assert 0 < before == compiled(), (before, compiled())
 """
 

@@ -12,6 +12,7 @@ from heeler.core.observation import DepthImage, Mount, Observation, Scan, Sighti
 from heeler.core.odometry import PoseHistory
 from heeler.people.identity import Identity
 from heeler.people.kalman import WALKING, begin, predict
+from heeler.people.visual.tracker import Tracker
 from heeler.perception.ranging import Ranger
 
 
@@ -27,3 +28,13 @@ def rehearse() -> None:
     predict(begin(np.zeros(3), np.eye(3), 0.0)[0], 0.1, WALKING)
     depth = DepthImage(np.full((32, 32), 2.0), mount=Mount(z_m=1.0))
     Ranger(Camera.of(depth, config.camera), [depth], config).locate((0.0, 0.0, 32.0, 32.0))
+    _rehearse_sight(config)
+
+
+def _rehearse_sight(config: Config) -> None:
+    """Lock on a patch of noise, hold it, and search for it once it is gone."""
+    tracker, rng = Tracker(config), np.random.default_rng(0)
+    pictures = rng.integers(0, 255, (2, 120, 160, 3), dtype=np.uint8)
+    tracker.lock(pictures[0], 0.0, (60.0, 20.0, 30.0, 80.0))
+    for tick, shown in enumerate((0, 1, 1), start=1):
+        tracker.update(pictures[shown], 0.4 * tick)

@@ -56,7 +56,7 @@ class Cloud:
         (ahead, left, _), top = self._camera.rays(np.array([[x + w / 2, y + h / 2], [x + w / 2, y]]))
         bearing_rad = math.atan2(left, ahead)
         points = _cut(self._points, x, y, w, h, bearing_rad)
-        points = _without_wall(points[:: 1 + len(points) // MOST_POINTS])
+        points = _without_wall(points[:: 1 + len(points) // MOST_POINTS].copy())
         is_inside = np.abs(points[:, ACROSS:] - 0.5).max(axis=1) <= 0.5 + SLACK
         if is_inside.sum() < LEAST_POINTS:
             return None

@@ -101,7 +101,8 @@ class Contender:
     def summary(self):
         recall, strict_recall, wrong, mean_ms, _ = np.mean(self.results, axis=0)
         longest_s, p99_ms = np.max(self.results, axis=0)[-1], np.percentile(self.times_ms, 99)
-        return f"{recall:.3f} | {strict_recall:.3f} | {wrong:.3f} | {longest_s:.1f} | {mean_ms:.1f} | {p99_ms:.1f}"
+        shares = f"{recall:.3f} | {strict_recall:.3f} | {wrong:.3f}"
+        return f"{shares} | {longest_s:.1f} | {mean_ms:.1f} | {p99_ms:.1f}"
 
 
 def read_truth(folder, case):

@@ -19,7 +19,7 @@ class TrackerConfig(Section):
     classifier: bool = True
     """Check the box with a forest learned online, and search with it for a lost target."""
     lock: bool = True
-    """Confirm and correct the box with the detector. Off, the detector does not run once a target is chosen."""
+    """Confirm and correct the box with the detector. Off, it does not run once a target is chosen."""
     update: bool = True
     """Go on learning the target's looks after the first frame."""
     memory: bool = True

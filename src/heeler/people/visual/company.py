@@ -60,7 +60,7 @@ class Company:
         return [other for other, share in zip(others, shares, strict=True) if share > least_share]
 
     def twins_in_front(self, figure: Figure, least_share: float) -> list[Figure]:
-        """Look-alikes who cover a part of someone. No check of colours can tell if the box slips onto them."""
+        """Look-alikes who cover part of someone. Colours cannot tell if the box slips onto them."""
         covers = (
             other for other in self.touching(figure, figure.box, least_share) if other.is_in_front_of(figure)
         )

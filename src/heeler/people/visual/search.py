@@ -114,7 +114,7 @@ class Search:
 
 
 def _surplus(seen: Recognition, nearby_odds: float | None, far_odds: float) -> float:
-    """Log-odds beyond what is asked. Far from the expected place, looks that a stranger shares prove nothing."""
+    """Log-odds beyond what is asked. Away from the expected place, a stranger's looks prove nothing."""
     distinct = ODDS_PER_MARGIN * seen.margin
     if nearby_odds is None:
         return min(seen.odds, distinct) - far_odds

@@ -12,7 +12,7 @@ from heeler.core.config.tracker import TrackerConfig
 from heeler.people.visual.figure import Figure, Glimpse
 from heeler.people.visual.matching import Leaning
 from heeler.people.visual.memory import Memory
-from heeler.perception.visual.appearance import Describer
+from heeler.perception.visual.appearance import Describer, brightness
 from heeler.perception.visual.forest import AGREES, Forest
 from heeler.perception.visual.frame import Frame
 from heeler.perception.visual.parts import Parts
@@ -23,15 +23,9 @@ EVEN_VERDICT = 0.6
 ODDS_PER_LIKENESS = 38.0
 ODDS_PER_VERDICT = 5.0
 FULL_VERDICT = 0.9
-# Darker, brighter, warmer, cooler, greener and less green.
-OTHER_LIGHTS = (
-    (0.55, 0.55, 0.55),
-    (1.8, 1.8, 1.8),
-    (0.86, 1.0, 1.14),
-    (1.14, 1.0, 0.86),
-    (0.93, 1.07, 0.93),
-    (1.07, 0.93, 1.07),
-)
+# Warmer, cooler, greener and less green.
+TINTS = ((0.86, 1.0, 1.14), (1.14, 1.0, 0.86), (0.93, 1.07, 0.93), (1.07, 0.93, 1.07))
+MOST_GAIN = 2.0
 HOPELESS_LIKENESS = 0.65  # No other light would make a match of it.
 OTHER_LIGHT_PENALTY = 0.018
 
@@ -80,9 +74,7 @@ class Target:
     def recognise(self, glimpse: Glimpse, any_light: bool = False) -> Recognition:
         memory, part = self.memory, glimpse.may_be_part
         any_light = any_light and memory.likeness(glimpse.look, part) > HOPELESS_LIKENESS
-        relit = (
-            [self._describer.describe(glimpse.portrait, gain) for gain in OTHER_LIGHTS] if any_light else []
-        )
+        relit = self._relight(glimpse.portrait) if any_light else []
         options = [(memory.likeness(look, part) - OTHER_LIGHT_PENALTY, look) for look in relit]
         likeness, look = max(
             [(memory.likeness(glimpse.look, part), glimpse.look), *options], key=lambda o: o[0]
@@ -107,3 +99,9 @@ class Target:
             ]
             strangers.sort(key=lambda box: math.dist(boxes.centre(box), boxes.centre(figure.box)))
             self.forest.learn(frame, figure.box, strangers[:3])
+
+    def _relight(self, portrait: Pixels) -> list[Floats]:
+        """How someone would look at the target's usual brightness, and under tinted lamps."""
+        usual = float(np.median([brightness(view) for view in self.memory.portraits[-5:]]))
+        gain = min(max(usual / brightness(portrait), 1 / MOST_GAIN), MOST_GAIN)
+        return [self._describer.describe(portrait, gains) for gains in ((gain, gain, gain), *TINTS)]

@@ -27,6 +27,11 @@ def take_portrait(frame: Frame, box: Floats) -> Pixels:
     return frame.patch(boxes.scaled(box, 1.5, 1.0), PORTRAIT_PX)
 
 
+def brightness(portrait: Pixels) -> float:
+    """Of the middle of the body."""
+    return 1 + sum(cv2.mean(portrait[16:112, 36:60])) / 3
+
+
 class Describer:
     def __init__(self, reid_model: str | None, threads: int) -> None:
         self._embedder = _Embedder(Path(reid_model), threads) if reid_model else None

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from heeler.behaviours.give_way import give_way
 from heeler.behaviours.look_around import LookAround
 from heeler.control.controller import Controller, Situation
 from heeler.control.guard.guard import Verdict
@@ -49,6 +50,8 @@ class Follow:
             gap_m=self._config.follow.gap_m,
         )
         command = Twist(*map(float, self._controller.command(situation)))
+        if (yielding := give_way(command, situation.others, self._config.robot)) is not command:
+            return Wish(yielding, Reason.GIVING_WAY)
         return Wish(
             command, Reason.FOLLOWING if crowd.state is TargetState.TRACKING else Reason.TARGET_HIDDEN
         )

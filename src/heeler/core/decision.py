@@ -41,6 +41,7 @@ class Reason(_Word):
     NOT_LOCALISED = "not_localised", "There is an ignore map but no map_from_odom, so nobody is tracked."
     TARGET_HIDDEN = "target_hidden", "The target is hidden; heading for where they should be."
     TARGET_LOST = "target_lost", "The target is lost; waiting for the same person."
+    GIVING_WAY = "giving_way", "Slowing or stopped for someone who is about to cross."
     LOOKING_AROUND = "looking_around", "Turning to see the floor that it has to cross."
     BAD_TIME = "bad_time", "The observation's time is not finite, or it ran backwards."
     NO_ODOMETRY = "no_odometry", "There is no odometry, so it tracks but does not drive."

@@ -15,6 +15,8 @@ MERGED_SHARE = 0.6
 APART_IOU = 0.15
 NEIGHBOUR_HEIGHTS = 1.0
 WATCH_S = 0.5  # A stride moves the foot line, so the order is averaged.
+NEAR_WITHIN_S = 1.0
+SHORT_GAP_S = 0.6
 LONGEST_MERGE_S = 15.0
 
 
@@ -22,6 +24,7 @@ class Parting:
     def __init__(self) -> None:
         self._last_orders: dict[Figure, float] = {}
         self._order, self._merged_s = 0.0, -math.inf
+        self._neighbours: dict[Figure, float] = {}  # Look-alikes seen near the target, and when.
         self._watched: list[tuple[float, float]] = []
 
     def _is_open(self, time_s: float) -> bool:
@@ -37,6 +40,26 @@ class Parting:
             return False
         mean = sum(order for _, order in self._watched) / len(self._watched)
         return mean * math.copysign(1, self._order) < -CLEAR_ORDER / 2
+
+    def is_twin_at_large(self, others: Sequence[Figure], held_s: float, time_s: float) -> bool:
+        """Whether a look-alike who was near as the target vanished has since been lost from sight too.
+
+        Then whoever turns up at that place may be either of them.
+        """
+        twins = [twin for twin, near_s in self._neighbours.items() if abs(near_s - held_s) < NEAR_WITHIN_S]
+        is_missing = (
+            twin not in others or twin.stranger_look is None or twin.missed_s > 0.3 for twin in twins
+        )
+        return time_s - held_s > SHORT_GAP_S and any(is_missing)
+
+    def note_neighbours(self, target: Figure, others: Sequence[Figure], time_s: float) -> None:
+        """Call it while the target is held."""
+        self._neighbours = {
+            twin: s for twin, s in self._neighbours.items() if 0 <= time_s - s < NEAR_WITHIN_S
+        }
+        for other in others:
+            if other.stranger_look is not None and other.missed_s < 0.3 and _is_twin_nearby(other, target):
+                self._neighbours[other] = time_s
 
     def watch(self, target: Figure, others: Sequence[Figure], time_s: float) -> Figure | None:
         """Returns the real target if the figure held turns out to be the look-alike."""

@@ -23,6 +23,7 @@ LONGEST_CARRY_S = 4.0  # and if it looks just like the target.
 LONGEST_BEHIND_S = 10.0  # How long they are expected to come out from behind someone.
 TRUST_SETTLING_S = 0.4
 HANDOVER_ODDS = 1.5
+CONFUSABLE_ODDS = 1.5
 
 
 class Pursuit:
@@ -48,10 +49,15 @@ class Pursuit:
         self.state = (
             TargetState.HIDDEN if frame.time_s - self._held_s <= self._lost_after_s else TargetState.LOST
         )
-        carried = self._carry(frame, figure, was_held) if figure else None
+        is_confusable = self._parting.is_twin_at_large(self._company.figures, self._held_s, frame.time_s)
+        carried = self._carry(frame, figure, was_held) if figure and not is_confusable else None
         glimpses, searched = self._look(frame, was_held, carried, range_m)
         matches = self._company.match(glimpses, figure, self.target.leaning(glimpses))
-        if figure and figure in matches and not self._may_continue(frame, figure, matches, was_held):
+        if (
+            figure
+            and figure in matches
+            and (is_confusable or not self._may_continue(frame, figure, matches, was_held))
+        ):
             del matches[figure]
         self._company.update(matches, glimpses, searched, frame.time_s, step_s)
         if figure and figure in matches and (carried or self._is_sure(matches[figure])):
@@ -61,7 +67,7 @@ class Pursuit:
             self._hold(frame, figure)
         elif figure:
             self._wait_for(frame, figure)
-        self._look_among_others(frame)
+        self._look_among_others(frame, is_confusable)
 
     def _carry(self, frame: Frame, figure: Figure, was_held: bool) -> Glimpse | None:
         """Move the figure without the detector. Returns what is there if that is fit to report."""
@@ -128,6 +134,7 @@ class Pursuit:
         is_leaving = figure.hits > 1 and checks.is_sliver(figure.last.box, frame, least_aspect=0.16)
         self.state = TargetState.HIDDEN if is_leaving else TargetState.TRACKING
         self._held_s, self._screen = frame.time_s, None
+        self._parting.note_neighbours(figure, self._company.figures, frame.time_s)
         if self.target.parts:
             covers = [twin.box for twin in self._company.twins_in_front(figure, least_share=0.2)]
             self.target.parts.anchor(frame, figure.box, covers)
@@ -159,14 +166,14 @@ class Pursuit:
             if is_certain and self._config.update and other.last.score > 0.25:
                 self.target.memory.learn_stranger(other.last.portrait, other.last.look)
 
-    def _look_among_others(self, frame: Frame) -> None:
+    def _look_among_others(self, frame: Frame, is_confusable: bool) -> None:
         """While the target is missing, and in case the one held is the wrong one."""
         figure, is_held = self.figure, self.state is TargetState.TRACKING
         others = [other for other in self._company.figures if other is not figure]
         for other in others:
             other.has_merged |= bool(figure and boxes.iou(other.box, figure.box) > 0.3)
         suspects = [other for other in others if not is_held or other.stranger_look is None]
-        to_beat = max(self._trust, 0) + HANDOVER_ODDS + 1 if is_held else 0.0
+        to_beat = max(self._trust, 0) + HANDOVER_ODDS + 1 if is_held else CONFUSABLE_ODDS * is_confusable
         found = (
             self._search.weigh(suspects, figure, self._screen, frame.time_s, to_beat)
             if self._config.memory

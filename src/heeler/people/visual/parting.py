@@ -6,6 +6,7 @@ whoever was in front when they merged is still in front as they part.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from heeler.core import boxes
 from heeler.people.visual.figure import ALIKE, Figure
@@ -20,11 +21,18 @@ SHORT_GAP_S = 0.6
 LONGEST_MERGE_S = 15.0
 
 
+class _Neighbour(NamedTuple):
+    """A look-alike seen near the target."""
+
+    near_s: float
+    order: float  # The target's nearness over them, when they were last apart.
+
+
 class Parting:
     def __init__(self) -> None:
         self._last_orders: dict[Figure, float] = {}
         self._order, self._merged_s = 0.0, -math.inf
-        self._neighbours: dict[Figure, float] = {}  # Look-alikes seen near the target, and when.
+        self._neighbours: dict[Figure, _Neighbour] = {}
         self._watched: list[tuple[float, float]] = []
 
     def _is_open(self, time_s: float) -> bool:
@@ -41,25 +49,37 @@ class Parting:
         mean = sum(order for _, order in self._watched) / len(self._watched)
         return mean * math.copysign(1, self._order) < -CLEAR_ORDER / 2
 
-    def is_twin_at_large(self, others: Sequence[Figure], held_s: float, time_s: float) -> bool:
-        """Whether a look-alike who was near as the target vanished has since been lost from sight too.
+    def is_twin_at_large(
+        self, target: Figure, others: Sequence[Figure], held_s: float, time_s: float
+    ) -> bool:
+        """Whether a look-alike who was near as the target vanished is no longer accounted for.
 
-        Then whoever turns up at that place may be either of them.
+        Then whoever turns up where the target should be may be either of them.
         """
-        twins = [twin for twin, near_s in self._neighbours.items() if abs(near_s - held_s) < NEAR_WITHIN_S]
-        is_missing = (
-            twin not in others or twin.stranger_look is None or twin.missed_s > 0.3 for twin in twins
-        )
-        return time_s - held_s > SHORT_GAP_S and any(is_missing)
+
+        def is_accounted_for(twin: Figure, order: float) -> bool:
+            is_in_sight = twin in others and twin.stranger_look is not None and time_s - twin.seen_s < 0.45
+            return is_in_sight and target.nearness_over(twin) * math.copysign(1, order) > -2 * CLEAR_ORDER
+
+        near = [
+            (twin, order)
+            for twin, (near_s, order) in self._neighbours.items()
+            if held_s - near_s < NEAR_WITHIN_S
+        ]
+        return time_s - held_s > SHORT_GAP_S and not all(is_accounted_for(*each) for each in near)
 
     def note_neighbours(self, target: Figure, others: Sequence[Figure], time_s: float) -> None:
         """Call it while the target is held."""
-        self._neighbours = {
-            twin: s for twin, s in self._neighbours.items() if 0 <= time_s - s < NEAR_WITHIN_S
+        recent = {
+            twin: each for twin, each in self._neighbours.items() if 0 <= time_s - each.near_s < NEAR_WITHIN_S
         }
         for other in others:
             if other.stranger_look is not None and other.missed_s < 0.3 and _is_twin_nearby(other, target):
-                self._neighbours[other] = time_s
+                is_merging = other in recent and boxes.iou(other.box, target.box) >= APART_IOU
+                recent[other] = _Neighbour(
+                    time_s, recent[other].order if is_merging else target.nearness_over(other)
+                )
+        self._neighbours = recent
 
     def watch(self, target: Figure, others: Sequence[Figure], time_s: float) -> Figure | None:
         """Returns the real target if the figure held turns out to be the look-alike."""

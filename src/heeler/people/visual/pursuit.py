@@ -49,7 +49,9 @@ class Pursuit:
         self.state = (
             TargetState.HIDDEN if frame.time_s - self._held_s <= self._lost_after_s else TargetState.LOST
         )
-        is_confusable = self._parting.is_twin_at_large(self._company.figures, self._held_s, frame.time_s)
+        is_confusable = figure is not None and self._parting.is_twin_at_large(
+            figure, self._company.figures, self._held_s, frame.time_s
+        )
         carried = self._carry(frame, figure, was_held) if figure and not is_confusable else None
         glimpses, searched = self._look(frame, was_held, carried, range_m)
         matches = self._company.match(glimpses, figure, self.target.leaning(glimpses))

@@ -107,3 +107,14 @@ def test_does_not_keep_a_callers_buffer():
 def test_malformed_input_is_named(make, words):
     with pytest.raises((InputError, ConfigError), match=words):
         make()
+
+
+@pytest.mark.parametrize(("y_mps", "reason"), [(1.0, Reason.GIVING_WAY), (-1.0, Reason.FOLLOWING)])
+def test_gives_way_to_someone_about_to_cross_but_not_to_someone_leaving(y_mps, reason):
+    companion = Companion()
+    companion.follow("alice")
+    for step in range(11):
+        walker = Sighting(1.0, -1.3 + y_mps * (step - 10) / 10 * 0.8 - 0.6 * (y_mps < 0), "bob")
+        decision = tick(companion, step / 10, sightings=[Sighting(4.0, 0.0, "alice"), walker])
+    assert decision.reason == reason
+    assert (decision.linear_mps < 0.95) == (reason == Reason.GIVING_WAY)

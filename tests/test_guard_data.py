@@ -200,3 +200,10 @@ def test_any_input_gives_a_finite_command_within_limits(script, uses_pid):
         decision = companion.step(Observation(**readings))
         assert -0.3 <= decision.linear_mps <= 1.0
         assert abs(decision.angular_radps) <= 1.5
+
+
+def test_uneven_ticks_do_not_weaken_braking():
+    companion = moving()
+    companion.controller.wanted = Twist()
+    times_s = 1.0 + np.cumsum([0.001, 0.001, 0.098] * 5)
+    assert [tick(companion, time_s) for time_s in times_s][-1].linear_mps == pytest.approx(0.5)

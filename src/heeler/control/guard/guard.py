@@ -139,8 +139,10 @@ class Guard:
         """The command nearest to `wanted`, within reach of the last one, that passes the test."""
         robot, sent = self._config.robot, np.array(self.sent)
         most = np.array([robot.max_linear_accel_mps2, robot.max_angular_accel_radps2])
-        most *= min(self._step_s, 2 * float(np.median(self._ticks_s)))  # A stalled tick earns no jump.
-        reachable = np.clip(wanted, sent - most, sent + most)
+        # A stalled tick earns no jump in speed, but braking must keep up however ticks are spaced.
+        top = np.abs(sent) + most * min(self._step_s, 2 * float(np.median(self._ticks_s)))
+        most *= self._step_s
+        reachable = np.clip(np.clip(wanted, sent - most, sent + most), -top, top)
         _, [hazard] = test.shortfalls_m(reachable[None])
         if hazard is None:
             return Verdict(_twist(reachable))

@@ -58,10 +58,8 @@ class Companion:
 
         If a profile was saved under the label, the cameras look for that person.
         """
-        choice, profiles = (
-            Choice(label, track_id, box, position_m),
-            Profiles(self.config.tracker.profiles_folder),
-        )
+        choice = Choice(label, track_id, box, position_m)
+        profiles = Profiles(self.config.tracker.profiles_folder)
         if label and profiles.has(label):
             profiles.load(label)  # A damaged one is refused now, and not in the middle of a tick.
         self._orders.append(choice)

@@ -101,9 +101,8 @@ class Identity:
         if math.isnan(self._choosing_since_s) and has_looked:
             self._choosing_since_s = now_s
         if choice.label is None and abs(now_s - self._choosing_since_s) > CHOOSING_S:
-            self._choice = (
-                None  # A label may turn up at any time; whoever comes to a place later is a stranger.
-            )
+            # A label may turn up at any time; whoever comes to a place later is a stranger.
+            self._choice = None
             return
         table = tracks.table
         is_newest = table["seen_s"] == table["seen_s"].max(initial=-math.inf)

@@ -7,7 +7,7 @@ sees the view before the light is spoilt, so the student also learns to see thro
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import batch_norm, interpolate, mse_loss
-from transformers import DetrModel
+from transformers import DetrModel, logging
 
 from heeler.training.detector.network import PYRAMID_CHANNELS, normalise
 
@@ -19,6 +19,7 @@ HIDDEN_CHANNELS = 512
 class Teacher:
     def __init__(self, device: torch.device) -> None:
         name, revision = TEACHER
+        logging.set_verbosity_error()  # Or it lists every weight of the layers that are left out.
         # No transformer: its features encode position, which a student can only fake from the padding.
         model = DetrModel.from_pretrained(name, revision=revision, encoder_layers=0, decoder_layers=0)
         self._dtype = torch.bfloat16 if device.type == "cuda" else torch.float32

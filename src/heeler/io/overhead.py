@@ -39,7 +39,7 @@ class _Moment:
             Pose(odometry.x_m, odometry.y_m, odometry.yaw_rad) if odometry and is_sound(odometry) else Pose()
         )
         self.decision, self.time_s = decision, time_s
-        self.hits_m = self.pose.to_parent(_hits_m(observation))
+        self.hits_m = self.pose.to_parent(lidar_hits_m(observation))
         self.people_m = self.pose.to_parent(np.reshape([(p.x_m, p.y_m) for p in decision.people], (-1, 2)))
         self.colours = [TARGET if person is decision.target else OTHERS for person in decision.people]
 
@@ -163,7 +163,8 @@ class _Canvas:
         return pixels.clip(-1e4, 1e4).round().astype(np.int32)
 
 
-def _hits_m(observation: Observation) -> Floats:
+def lidar_hits_m(observation: Observation) -> Floats:
+    """In the robot's frame."""
     hits_m = [np.empty((0, 2))]
     for scan in observation.scans:
         ranges_m, mount = np.asarray(scan.ranges_m, dtype=float), scan.mount or Mount()

@@ -11,6 +11,7 @@ from heeler.core.arrays import Floats, Pixels
 from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED
 from heeler.core.store import replacing, require_writable
+from heeler.io.overhead import lidar_hits_m
 from heeler.io.video import CODECS, video_writer
 from heeler.sim.episode import Episode, Moment
 from heeler.sim.walkers import BODY_RADIUS_M
@@ -89,13 +90,9 @@ class _Canvas:
             self._line(image, self._paths_m[max(0, index - trail) : index + 1, who], colour)
         for person, place_m in enumerate(moment.people_m):
             self._disc(image, place_m, BODY_RADIUS_M, BYSTANDER if person else TARGET)
-        for scan in moment.observation.scans:
-            hits = np.flatnonzero(np.isfinite(scan.ranges_m))
-            hits_m = pose.to_parent(
-                _polar(np.asarray(scan.ranges_m)[hits], scan.angle_min_rad + scan.angle_step_rad * hits)
-            )
-            for x, y in (self._pixels(hits_m) >> SUBPIXEL_BITS).tolist():
-                cv2.rectangle(image, (x - 1, y - 1), (x, y), LIDAR, -1)
+        hits_m = pose.to_parent(lidar_hits_m(moment.observation))
+        for x, y in (self._pixels(hits_m) >> SUBPIXEL_BITS).tolist():
+            cv2.rectangle(image, (x - 1, y - 1), (x, y), LIDAR, -1)
         if target := moment.decision.target:
             self._disc(image, pose.to_parent(np.array([target.x_m, target.y_m])), 0.4, ROBOT, thickness=1)
         cv2.fillPoly(

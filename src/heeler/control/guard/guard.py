@@ -68,8 +68,9 @@ class Guard:
         self._ticks_s.append(min(self._step_s, LONGEST_PERIOD_S))
         self._time_s = now_s
         self._surroundings.update(observation, self._poses)
-        self._bumper.update(observation.bumper, self._poses.at(now_s), self._poses.velocity)
-        self._cliff.update(observation.cliff, self._poses.at(now_s), self._poses.velocity)
+        pose, velocity = self._poses.at(now_s), self._poses.velocity
+        self._bumper.update(observation.bumper, pose, velocity)
+        self._cliff.update(observation.cliff, pose, velocity)
         fault = self._odometry_fault(observation) or self._surroundings.fault(now_s)
         self._fault = Reason.BAD_TIME if ran_backwards else fault
 

@@ -73,12 +73,10 @@ class Target:
 
     def recognise(self, glimpse: Glimpse, any_light: bool = False) -> Recognition:
         memory, part = self.memory, glimpse.may_be_part
-        any_light = any_light and memory.likeness(glimpse.look, part) > HOPELESS_LIKENESS
-        relit = self._relight(glimpse.portrait) if any_light else []
+        as_lit = memory.likeness(glimpse.look, part)
+        relit = self._relight(glimpse.portrait) if any_light and as_lit > HOPELESS_LIKENESS else []
         options = [(memory.likeness(look, part) - OTHER_LIGHT_PENALTY, look) for look in relit]
-        likeness, look = max(
-            [(memory.likeness(glimpse.look, part), glimpse.look), *options], key=lambda o: o[0]
-        )
+        likeness, look = max([(as_lit, glimpse.look), *options], key=lambda option: option[0])
         stranger_likeness = max(memory.stranger_likeness(each, part) for each in (glimpse.look, *relit))
         verdict = memory.verdict(look)
         if part:  # The regression knows whole bodies only.

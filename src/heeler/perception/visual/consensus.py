@@ -13,7 +13,6 @@ class Consensus(NamedTuple):
     centre_px: Floats
     scale: float
     rotation_rad: float
-    supporters: int
 
 
 def find_consensus(offsets_px: Floats, points_px: Floats, cut_off_px: float) -> Consensus | None:
@@ -34,4 +33,4 @@ def find_consensus(offsets_px: Floats, points_px: Floats, cut_off_px: float) -> 
     if cluster.sum() < max(LEAST_POINTS, 0.4 * len(votes)):
         return None
     centre = votes[cluster].mean()  # Eq. 6
-    return Consensus(np.array([centre.real, centre.imag]), scale, rotation_rad, int(cluster.sum()))
+    return Consensus(np.array([centre.real, centre.imag]), scale, rotation_rad)

@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from heeler.core import numba_hook
+
+numba_hook.install()
+
 if TYPE_CHECKING:
     from heeler._api import *  # noqa: F403
 else:

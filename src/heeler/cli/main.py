@@ -86,10 +86,6 @@ def main() -> None:
     except (HeelerError, OSError, MemoryError) as error:
         words = " ".join(str(error).splitlines()) or "There is not enough memory."
         sys.exit(1 if isinstance(error, BrokenPipeError) else f"heeler: {words}")
-    except RuntimeError as error:
-        if "no locator available" not in str(error):
-            raise
-        sys.exit("heeler: There is nowhere to keep compiled code. Set NUMBA_CACHE_DIR to a writable folder.")
 
 
 def _flush() -> None:

@@ -12,11 +12,11 @@ from heeler.core.boxes import Box
 from heeler.core.config import Config
 from heeler.core.config.perception import PERSON, is_same_class
 from heeler.core.errors import ConfigError
+from heeler.perception.decoders.detr import HUB_OUTPUTS, RT_DETR_OUTPUTS, DetrDecoder, RtDetrDecoder
+from heeler.perception.decoders.network import Decoder, Network
+from heeler.perception.decoders.own import FORMAT_KEY, FRAME_PIXELS, OwnDecoder
+from heeler.perception.decoders.yolo import YoloDecoder
 from heeler.perception.hub import locate_model
-from heeler.perception.layouts.detr import HUB_OUTPUTS, RT_DETR_OUTPUTS, DetrLayout, RtDetrLayout
-from heeler.perception.layouts.network import Layout, Network
-from heeler.perception.layouts.own import FORMAT_KEY, FRAME_PIXELS, OwnLayout
-from heeler.perception.layouts.yolo import YoloLayout
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "person.onnx"
 LEAST_SCORE = 0.2
@@ -47,12 +47,12 @@ class Detector(Protocol):
         """Find targets in a BGR picture, or, more cheaply, in one region of it."""
 
 
-class LayoutDetector:
-    """What all layouts share: the crop, the least score, and one box for each object."""
+class DecodingDetector:
+    """What all decoders share: the crop, the least score, and one box for each object."""
 
-    def __init__(self, layout: Layout, card: Card, min_score: float) -> None:
-        self._layout, self.card, self._min_score = layout, card, min_score
-        self.has_cheap_crops = layout.has_cheap_crops
+    def __init__(self, decoder: Decoder, card: Card, min_score: float) -> None:
+        self._decoder, self.card, self._min_score = decoder, card, min_score
+        self.has_cheap_crops = decoder.has_cheap_crops
 
     def detect(self, image: Pixels, region: Box | None = None) -> Detections:
         height_px, width_px = image.shape[:2]
@@ -60,16 +60,16 @@ class LayoutDetector:
         x, y, w, h = (int(value) for value in boxes.clip(wanted, width_px, height_px))
         if min(w, h) < 2:
             return Detections(np.empty((0, 4)), np.empty(0))
-        found, scores = self._layout.find(image[y : y + h, x : x + w], region is not None)
+        found, scores = self._decoder.find(image[y : y + h, x : x + w], region is not None)
         likely = np.flatnonzero(scores >= self._min_score)
         found, scores = boxes.clip(found[likely].astype(float), w, h), scores[likely].astype(float)
         found[:, :2] += x, y
         is_box = boxes.area(found) > 0  # And so not NaN.
         # A model that promises one box an object is taken at its word, so that its duplicates show.
-        return (_merge_duplicates if self._layout.repeats else _best_first)(found[is_box], scores[is_box])
+        return (_merge_duplicates if self._decoder.repeats else _best_first)(found[is_box], scores[is_box])
 
 
-class OnnxDetector(LayoutDetector):
+class OnnxDetector(DecodingDetector):
     """Runs a file from `heeler detector train`, or a YOLO or DETR export. `source` may be a name on the hub.
 
     `class_name` picks among the model's classes. Without it, it finds its only class, or else people.
@@ -85,9 +85,9 @@ class OnnxDetector(LayoutDetector):
         frame_pixels: int = FRAME_PIXELS,
     ) -> None:
         network = Network(locate_model(source), threads)
-        layout, notes = _layout_of(network, class_name, frame_pixels), network.notes
+        decoder, notes = _decoder_of(network, class_name, frame_pixels), network.notes
         training_s = float(notes["training_s"]) if "training_s" in notes else None
-        super().__init__(layout, Card(layout.class_name, notes.get("family"), training_s), min_score)
+        super().__init__(decoder, Card(decoder.class_name, notes.get("family"), training_s), min_score)
 
 
 def equip(config: Config | None, detector: Detector | None) -> tuple[Config, Detector]:
@@ -109,14 +109,14 @@ def equip(config: Config | None, detector: Detector | None) -> tuple[Config, Det
     return config.model_copy(update={"perception": perception}), detector
 
 
-def _layout_of(network: Network, class_name: str | None, frame_pixels: int) -> Layout:
+def _decoder_of(network: Network, class_name: str | None, frame_pixels: int) -> Decoder:
     if FORMAT_KEY in network.notes:
-        return OwnLayout(network, class_name, frame_pixels)
+        return OwnDecoder(network, class_name, frame_pixels)
     if set(network.outputs) >= HUB_OUTPUTS:
-        return DetrLayout(network, class_name)
+        return DetrDecoder(network, class_name)
     if set(network.outputs) == RT_DETR_OUTPUTS and network.extra_inputs == {"orig_target_sizes"}:
-        return RtDetrLayout(network, class_name)
-    return YoloLayout(network, class_name)
+        return RtDetrDecoder(network, class_name)
+    return YoloDecoder(network, class_name)
 
 
 def _best_first(found: Floats, scores: Floats) -> Detections:

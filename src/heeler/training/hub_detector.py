@@ -6,21 +6,21 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection, loggin
 
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.errors import InputError
-from heeler.perception.detector import LEAST_SCORE, Card, LayoutDetector
+from heeler.perception.decoders.classes import choose_class
+from heeler.perception.decoders.network import from_corners
+from heeler.perception.detector import LEAST_SCORE, Card, DecodingDetector
 from heeler.perception.hub import HubName
-from heeler.perception.layouts.classes import choose_class
-from heeler.perception.layouts.network import from_corners
 
 
 def hub_detector(
     name: HubName, class_name: str | None = None, min_score: float = LEAST_SCORE, threads: int = 1
-) -> LayoutDetector:
+) -> DecodingDetector:
     torch.set_num_threads(threads)
-    layout = _TorchLayout(name, class_name)
-    return LayoutDetector(layout, Card(layout.class_name), min_score)
+    decoder = _TorchDecoder(name, class_name)
+    return DecodingDetector(decoder, Card(decoder.class_name), min_score)
 
 
-class _TorchLayout:
+class _TorchDecoder:
     repeats = has_cheap_crops = False
 
     def __init__(self, name: HubName, wanted: str | None) -> None:

@@ -19,8 +19,8 @@ from heeler.core.errors import HeelerError, InputError
 from heeler.core.store import replacing
 from heeler.io.datasets import LabelledPicture
 from heeler.io.images import read_image
+from heeler.perception.decoders.own import EVEN_SCORE_KEY, FORMAT_KEY, FORMAT_VERSION, STRIDE_PX
 from heeler.perception.detector import Card, OnnxDetector
-from heeler.perception.layouts.own import EVEN_SCORE_KEY, FORMAT_KEY, FORMAT_VERSION, STRIDE_PX
 from heeler.perception.onnx_models import open_model
 from heeler.training.detector.calibration import even_score
 from heeler.training.detector.families.network import Network

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from heeler.core.arrays import Floats, Pixels
-from heeler.perception.layouts.classes import choose_class
-from heeler.perception.layouts.network import (
+from heeler.perception.decoders.classes import choose_class
+from heeler.perception.decoders.network import (
     Network,
     Size,
     from_centres,
@@ -37,7 +37,7 @@ class Rows(Enum):
     QUERIES = auto()  # RT-DETR: a score for each class. The box is in shares of a stretched picture.
 
 
-class YoloLayout:
+class YoloDecoder:
     has_cheap_crops = False
 
     def __init__(self, network: Network, wanted: str | None) -> None:

@@ -1,4 +1,4 @@
-"""An ONNX network that takes one picture, and what every layout of one must do."""
+"""An ONNX network that takes one picture, and what every decoder of one must do."""
 
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,7 +20,7 @@ NUMBER_TYPES = {
 }
 
 
-class Layout(Protocol):
+class Decoder(Protocol):
     class_name: str
     repeats: bool  # It gives many boxes for one object, and leaves it to us to choose.
     has_cheap_crops: bool

@@ -10,8 +10,8 @@ from scipy.special import expit, softmax
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.errors import InputError
 from heeler.core.store import read_text
-from heeler.perception.layouts.classes import choose_class
-from heeler.perception.layouts.network import (
+from heeler.perception.decoders.classes import choose_class
+from heeler.perception.decoders.network import (
     Network,
     Size,
     from_centres,
@@ -69,7 +69,7 @@ class Preparation(BaseModel):
 STRETCHING = Preparation(size=dict(zip(("width", "height"), RT_DETR_SIZE, strict=True)), do_normalize=False)
 
 
-class DetrLayout:
+class DetrDecoder:
     """`logits` for each query and class, and `pred_boxes` as centres and sizes in shares of the picture."""
 
     repeats = has_cheap_crops = False
@@ -111,7 +111,7 @@ class DetrLayout:
         return outputs["logits"][0].astype(float), outputs["pred_boxes"][0].astype(float)
 
 
-class RtDetrLayout:
+class RtDetrDecoder:
     """It is told the picture's size, and gives finished `labels`, corner `boxes` and `scores`."""
 
     repeats = has_cheap_crops = False

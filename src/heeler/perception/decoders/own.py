@@ -7,8 +7,8 @@ import numpy as np
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.config.perception import PERSON
 from heeler.core.errors import InputError
-from heeler.perception.layouts.classes import choose_class
-from heeler.perception.layouts.network import Network, Size, resize
+from heeler.perception.decoders.classes import choose_class
+from heeler.perception.decoders.network import Network, Size, resize
 
 FORMAT_KEY, FORMAT_VERSION = "heeler_detector_format", "1"
 EVEN_SCORE_KEY = "even_score"  # The raw score that is reported as 0.5.
@@ -17,7 +17,7 @@ FRAME_PIXELS = 416 * 320
 CROP_PIXELS = 128 * 128
 
 
-class OwnLayout:
+class OwnDecoder:
     repeats = True
 
     def __init__(self, network: Network, wanted: str | None, frame_pixels: int) -> None:

@@ -1,7 +1,6 @@
 """The tick: sensors in, one decision out. The simulator, a bag and a robot all call it."""
 
 import math
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import datetime
@@ -20,7 +19,9 @@ from heeler.control.guard.guard import Guard, Verdict
 from heeler.control.guard.load import Load
 from heeler.control.rehearsal import rehearse_driving
 from heeler.control.response import ResponseLearner
+from heeler.core.arrays import Pixels
 from heeler.core.boxes import Box
+from heeler.core.commands import Command, CommandQueue
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode, Order, Reason
 from heeler.core.errors import ConfigError
@@ -39,12 +40,14 @@ from heeler.people.things import identity_for
 from heeler.people.visual.profiles import Profiles
 from heeler.people.watcher import Extras
 from heeler.perception.detector import Detector, equip
-
-MOST_ORDERS = 100  # Between two ticks; the oldest give way.
+from heeler.perception.faces import face_cascade
 
 
 class Companion:
-    """Stands still until told to follow. Commands may come from any thread, and apply at the next tick."""
+    """Stands still until told to follow. Commands may come from any thread, and apply at the next tick.
+
+    A command's slow part, such as reading a file, is done in its caller's thread. No tick waits for it.
+    """
 
     def __init__(
         self,
@@ -63,8 +66,10 @@ class Companion:
         self._finder = Finder(config, ShieldedDetector(detector), heavy)
         self._guard = Guard(config, self._poses)
         self._learner = ResponseLearner(config.robot)
-        self._orders: deque[Order] = deque(maxlen=MOST_ORDERS)
-        self._lock = Lock()
+        self.commands = CommandQueue()
+        self._profiles = Profiles(config.tracker.profiles_folder)
+        self._portraits: list[Pixels] = []  # Of the last tick's target.
+        self._mapping = Lock()  # Between callers who change the map. No tick takes it.
         self._job: Job | None = None
         self._verdict = Verdict(STOP, halted=True)
         rehearse()  # So that Numba compiles now, and not while the robot moves.
@@ -84,46 +89,48 @@ class Companion:
         If a profile was saved under the label, the cameras look for that person.
         """
         choice = Choice(label, track_id, box, position_m)
-        profiles = Profiles(self.config.tracker.profiles_folder)
-        if label and profiles.has(label):
-            profiles.load(label)  # A damaged one is refused now, and not in the middle of a tick.
-        self._orders.append(Order("follow", asdict(choice)))
+        with self.commands.asking():
+            portraits = self._profiles.load(label) if label and self._profiles.has(label) else None
+            self._start(Order("follow", asdict(choice)), portraits)
 
     def carry(self, goal_m: tuple[float, float] | None = None) -> None:
         """Move with whoever holds the load's other end. It first stands, to zero the force sensor.
 
         `goal_m`, in the robot's present frame, helps to predict them. The robot never pulls that way.
         """
-        self._orders.append(carry_order(self.config, goal_m))
+        with self.commands.asking():
+            order = carry_order(self.config, goal_m)
+            self._start(order, Carry(self.config, **order.arguments))
 
     def find(self, label: str | None = None, *, return_to_start: bool = False) -> None:
         """Search the map for anyone, or for one person, come up to them and wait for `answer`."""
         if not self.config.perception.is_for_people:
             raise ConfigError(f"Only people can be found, not a {self.config.perception.target_class}.")
-        self._finder.knowledge.require_home()
+        self._finder.ground.require_home()
         arguments = {"label": require_label(label), "return_to_start": bool(return_to_start)}
-        self._orders.append(Order("find", arguments))
+        with self.commands.asking():
+            self._start(Order("find", arguments))
 
     def answer(self, label: str | None = None) -> None:
         """Someone has answered the search. Without a label, they are whom it looks for."""
-        self._orders.append(Order("answer", {"label": require_label(label)}))
+        self.commands.put(Order("answer", {"label": require_label(label)}))
 
     def stop(self) -> None:
-        self._orders.append(Order("stop", {}))
+        """End the job, and cancel any start that was called earlier and has not yet returned."""
+        self.commands.stop()
 
     def keep(self, *, gap_m: float | None = None, side: str | None = None) -> None:
         """Follow at another gap, or on another side: "behind", "left" or "right"."""
         changes = {name: value for name, value in (("gap_m", gap_m), ("side", side)) if value is not None}
         Config(follow=changes)  # A bad value is refused now.
-        self._orders.append(Order("keep", changes))
+        self.commands.put(Order("keep", changes))
 
     def save_profile(self, name: str) -> None:
         """Save the present target's looks, so that `follow(name)` finds them another day."""
-        with self._lock:  # No tick waits for the disk.
-            portraits = self._identity.portraits()
-        if not portraits:
+        if not (portraits := self._portraits):
             raise ConfigError(f"No camera has seen a target, so there is nobody to save as {name!r}.")
-        Profiles(self.config.tracker.profiles_folder).save(name, portraits)
+        self._profiles.save(name, portraits)
+        self.commands.put(Order("save_profile", {"name": name}))
 
     def use_maps(
         self,
@@ -138,17 +145,20 @@ class Companion:
         What was learned and marked on this map comes from disk. Given what `memory()` returned, or {} for
         nothing, it starts from that and saves nothing.
         """
-        self._settle_on(self._finder.mapped(Maps(occupancy, ignore, no_go), memory))
+        with self._mapping:
+            ground = self._finder.mapped(Maps(occupancy, ignore, no_go), memory)
+            self.commands.put(Order("use_maps", {}), ground)
 
     def mark(self, *, places: object = None, no_go: object = None, private: object = None) -> None:
         """Replace and save the places, {name: (x, y) or (x, y, yaw)}, or the zones, as lists of polygons."""
         given = {"places": places, "no_go": no_go, "private": private}
-        ground = self._finder.marked({name: value for name, value in given.items() if value is not None})
-        self._settle_on(ground, Order("mark", ground.marks.model_dump(mode="json")))
+        changes = {name: value for name, value in given.items() if value is not None}
+        with self._mapping:
+            self._put_marks(self._finder.marked(changes))
 
     def set_clock(self, local_time: datetime | str) -> None:
         """Say what the date and time are at the next tick, so that habits can go by hour and weekday."""
-        self._orders.append(clock_order(local_time))
+        self.commands.put(clock_order(local_time))
 
     def survey(self, label: str | None = None) -> Survey | None:
         """The map, its marks and where the person may be; None without a map. It waits for no tick."""
@@ -157,25 +167,24 @@ class Companion:
     @property
     def private_zones(self) -> Grid | None:
         """Occupied wherever nobody may be tracked, shown or recorded, whether painted or marked."""
-        return self._identity.zones.ignore
+        return self._finder.ground.private
 
     def memory(self) -> dict[str, Any]:
         """What has been learned and marked on the present map, as named arrays."""
-        memory = self._finder.knowledge.ground.memory
-        return memory.arrays() if memory else {}
+        return self._finder.ground.arrays()
 
     def use_cues(self, *, faces: bool = False, motion: bool = False) -> None:
         """Also look for faces, or for motion while the robot stands still, until this is called again."""
-        self._identity.senses.use_extras(Extras(faces, motion))
+        if faces:
+            face_cascade()  # It is read, or found missing, now and not in a tick.
+        self.commands.put(Order("use_cues", {"faces": bool(faces), "motion": bool(motion)}))
+
+    def wait_for_models(self) -> None:
+        """For a replay, whose ticks outrun real time: let a tick wait for the thorough detector's thread."""
+        self._finder.knowledge.detectors.is_awaited = True
 
     def step(self, observation: Observation) -> Decision:
-        with self._lock:
-            return self._step(observation)
-
-    def _step(self, observation: Observation) -> Decision:
-        orders = tuple(self._orders.popleft() for _ in range(len(self._orders)))
-        for order in orders:
-            self._obey(order)
+        orders = self._obey_commands()
         time_s, crowd, wish = observation.time_s, Crowd(), Wish(STOP, Reason.NOT_STARTED)
         if has_time := math.isfinite(time_s):
             observation = self._screening.screen(observation, self._poses.at(time_s), self._verdict.command)
@@ -187,6 +196,7 @@ class Companion:
             wish = self._finder.wish(self._job, self._present(observation, crowd)) or wish
         if (track_id := self._finder.take_refound()) is not None:
             self._identity.choose(Choice(track_id=track_id))
+        self._portraits = self._identity.portraits()
         search = self._finder.search
         mode = job.mode if (job := search or self._job) else Mode.IDLE
         self._verdict = verdict = self._guard.review(wish.command, job_fault(mode, crowd, wish))
@@ -207,16 +217,37 @@ class Companion:
         pose = self._poses.at(time_s)
         return Present(observation, crowd, pose, velocity, self._guard, last, self._learner.response)
 
-    def _obey(self, order: Order) -> None:
+    def _start(self, order: Order, loaded: object = None) -> None:
+        self.commands.put(order, loaded)
+
+    def _put_marks(self, ground: Ground) -> None:
+        self.commands.put(Order("mark", ground.marks.model_dump(mode="json")), ground)
+
+    def _obey_commands(self) -> tuple[Order, ...]:
+        orders = []
+        for command in self.commands.take():
+            self._obey(command)
+            if command.order.name != "use_maps":  # Maps are no plain values, and are recorded apart.
+                orders.append(command.order)
+        return tuple(orders)
+
+    def _obey(self, command: Command) -> None:
+        order = command.order
         match order.name:
             case "follow":
-                self._begin(Follow(self.config, self.controller), Choice(**order.arguments))
+                self._begin(Follow(self.config, self.controller))
+                self._identity.choose(Choice(**order.arguments), command.loaded)
             case "carry":
-                self._begin(Carry(self.config, **order.arguments))
+                self._begin(command.loaded)
             case "find":
                 self._begin(Find(self._finder.knowledge, **order.arguments))
             case "answer" | "set_clock":
                 self._finder.obey(order)
+            case "use_maps" | "mark":
+                self._finder.knowledge.settle_on(command.loaded)
+                self._identity.zones.ignore = command.loaded.private
+            case "use_cues":
+                self._identity.senses.use_extras(Extras(**order.arguments))
             case "stop":
                 self._begin(None)
             case "keep":
@@ -225,16 +256,10 @@ class Companion:
                 if isinstance(self._job, Follow):
                     self._job.config = self.config
 
-    def _settle_on(self, ground: Ground, *orders: Order) -> None:
-        with self._lock:
-            self._finder.knowledge.settle_on(ground)
-            self._identity.zones.ignore = ground.private
-            self._orders.extend(orders)
-
-    def _begin(self, job: Job | None, choice: Choice | None = None) -> None:
+    def _begin(self, job: Job | None) -> None:
         self._job = job
         self._finder.begin(job)
         self._screening.trust_odometry()
-        self._identity.choose(choice)
+        self._identity.choose(None)
         self._guard.hold(Load(self.config) if isinstance(job, Carry) else None)
         self._guard.arm() if job else self._guard.disarm()

@@ -44,12 +44,12 @@ class Identity:
         self._choosing_since_s = math.nan
         self._label: str | None = None  # The target is whichever track bears it.
 
-    def choose(self, choice: Choice | None) -> None:
-        """Let go of the target, and look for the one that `choice` means."""
+    def choose(self, choice: Choice | None, portraits: list[Pixels] | None = None) -> None:
+        """Let go of the target, and look for the one that `choice` means, by a profile's portraits too."""
         self._release()
         self._choice, self._choosing_since_s = choice, math.nan
-        if choice and choice.label:
-            self.senses.recall(choice.label)
+        if choice and choice.label and portraits:
+            self.senses.recall(choice.label, portraits)
 
     def portraits(self) -> list[Pixels]:
         """Of the target; none unless a camera has seen them."""

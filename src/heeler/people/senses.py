@@ -26,6 +26,7 @@ from heeler.perception.detector import Detector, equip
 from heeler.perception.faces import face_cascade
 from heeler.perception.legs.finder import LegFinder
 from heeler.perception.legs.outlines import OutlineFinder
+from heeler.perception.visual.appearance import Describer
 
 EARLIEST_S = 0.35  # A stamp may be this far ahead of the observation's time.
 PERIODS = 5
@@ -50,7 +51,9 @@ class Senses:
         self._watchers: dict[Sensor, Watcher] = {}
         self._stamps_s: dict[Sensor, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED))
         self._time_s = -math.inf
-        self._recalled: str | None = None
+        self._recalled: tuple[str, list[Pixels]] | None = None
+        # Now, as it may read a model, and a camera first shows up in a tick.
+        self._describer = Describer(config.tracker.reid_model, config.perception.threads)
         self._fixtures, self.eyesight = Fixtures(), Eyesight()
         self.use_extras(Extras(config.people.faces, config.people.motion))
 
@@ -81,11 +84,11 @@ class Senses:
         for watcher in self._watchers.values():
             watcher.correct(target, strangers)
 
-    def recall(self, name: str) -> None:
+    def recall(self, name: str, portraits: list[Pixels]) -> None:
         """Have every camera, present or to come, look for whoever was saved under this name."""
-        self._recalled = name
+        self._recalled = name, portraits
         for watcher in self._watchers.values():
-            watcher.recall(name)
+            watcher.recall(name, portraits)
 
     def portraits(self, box: Box | None) -> list[Pixels]:
         """From a camera that knows the target, or else from the one whose last picture has them in `box`."""
@@ -164,9 +167,9 @@ class Senses:
                 self.eyesight.note_failure(Reason.BAD_CAMERA)
             elif times_s := self._news(sensor, image.measured_s(now_s), now_s):
                 if sensor not in self._watchers:
-                    self._watchers[sensor] = Watcher(self._config, self._detector)
+                    self._watchers[sensor] = Watcher(self._config, self._detector, self._describer)
                     if self._recalled:
-                        self._watchers[sensor].recall(self._recalled)
+                        self._watchers[sensor].recall(*self._recalled)
                 stamp_s, finds = times_s[0], self._detector.finds
                 depths = [
                     d for d in observation.depths if abs(d.measured_s(now_s) - stamp_s) <= DEPTH_WITHIN_S

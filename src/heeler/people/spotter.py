@@ -21,11 +21,11 @@ class Spotter:
 
     def __init__(self, config: Config, detector: Detector, person: str | None = None) -> None:
         config, detector = equip(config, detector)
-        self._watcher, self._extras = Watcher(config, detector), Extras(faces=config.people.faces)
         self._describer = Describer(config.tracker.reid_model, config.perception.threads)
+        self._watcher = Watcher(config, detector, self._describer)
+        self._extras = Extras(faces=config.people.faces)
         if person:
-            Profiles(config.tracker.profiles_folder).load(person)  # A missing one is refused.
-            self._watcher.recall(person)
+            self._watcher.recall(person, Profiles(config.tracker.profiles_folder).load(person))
         rehearse()
         use_threads(config.perception.threads)
 

@@ -22,6 +22,7 @@ from heeler.perception.faces import find_faces
 from heeler.perception.motion import MotionFinder
 from heeler.perception.ranging import Ranger
 from heeler.perception.thing_ranging import ThingRanger
+from heeler.perception.visual.appearance import Describer
 
 LEARNING_S = 1.5
 SIDE_SHARE = 0.02  # Of its height. A box this near the side of the picture is cut off by it.
@@ -36,8 +37,10 @@ class Extras(NamedTuple):
 
 
 class Watcher:
-    def __init__(self, config: Config, detector: Detector) -> None:
-        self._config, self._tracker, self._motion = config, Tracker(config, detector), MotionFinder()
+    def __init__(self, config: Config, detector: Detector, describer: Describer) -> None:
+        self._config = config
+        self._tracker = Tracker(config, detector, describer)
+        self._motion = MotionFinder()
         self._image: ColourImage | None = None
         self._boxes: tuple[Box, ...] = ()
         self._label: str | None = None
@@ -97,20 +100,15 @@ class Watcher:
         """A first look may be of half a body. For a moment, the tracks know better who is who."""
         return 0 <= self._stamp_s - self._locked_s < LEARNING_S
 
-    def recall(self, name: str) -> None:
-        if self._tracker.has_profile(name):
-            self._tracker.load_profile(name)
-            self._label = name
+    def recall(self, name: str, portraits: list[Pixels]) -> None:
+        self._tracker.look_for(portraits)
+        self._label = name
 
     def portraits(self, box: Box | None) -> list[Pixels]:
         """Of the target. There are none if this camera neither knows them nor has them in `box`."""
-        knew_target = self.knows_target
-        if box:
-            self.lock(box, "portrayed")
-        portraits = self._tracker.portraits
-        if not knew_target:  # Whatever labelled them goes on doing so, alone.
-            self.release()
-        return portraits
+        if self.knows_target:
+            return self._tracker.portraits
+        return [self._tracker.portrait_in(box)] if box and box in self._boxes and min(box[2:]) >= 4 else []
 
     def release(self) -> None:
         self._tracker.release()

@@ -36,8 +36,9 @@ class Access:
             return 403, "Pages from other origins may not call Heeler."
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         token = token.strip() if scheme.lower() == "bearer" else request.query_params.get("token", "")
-        request.state.has_run_token = secrets.compare_digest(token.encode(errors="replace"), self._run_token)
-        if not (request.state.has_run_token or self._lasting.has(token)):
+        is_runs = secrets.compare_digest(token.encode(errors="replace"), self._run_token)
+        request.state.lasting_token = None if is_runs else token
+        if not (is_runs or self._lasting.has(token)):
             return 401, "The token is missing, old or revoked. Open the address that Heeler printed."
         return None
 

@@ -1,4 +1,4 @@
-"""The HTTP API. Handlers run one at a time on the server's loop, so commands keep their order."""
+"""The HTTP API. Slow work is done on other threads than the server's, so that a stop waits for none."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,8 +14,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from heeler.companion import Companion
-from heeler.core.decision import Reason
+from heeler.core.decision import Decision, Reason
 from heeler.core.errors import HeelerError, InputError
+from heeler.core.observation import Observation
 from heeler.core.search import Survey
 from heeler.io.privacy import Privacy, pose_on_map
 from heeler.people.visual.profiles import Profiles
@@ -24,21 +25,31 @@ from heeler.web.document import document
 from heeler.web.home import HomeView
 from heeler.web.jobs import HEARTBEAT_S, Job, Jobs
 from heeler.web.picture import Picture
-from heeler.web.ticks import Tick, Ticks
+from heeler.web.ticks import Moment, Tick, Ticks
+from heeler.web.tokens import Tokens
 
 LATEST_START_S = 3.0  # By then the page has told its user that the robot did not answer.
+TOKEN_EVERY_S = 0.1
+OVERTAKEN = "A stop overtook this request. Ask again."
+TOO_LATE = "This request came too late to be safe. Ask again."
 
 
 class Api:
     def __init__(
-        self, companion: Companion, clock: Callable[[], float], before_start: Callable[[], None]
+        self,
+        companion: Companion,
+        clock: Callable[[], float],
+        before_start: Callable[[], None],
+        lasting: Tokens,
     ) -> None:
         self._companion, self._clock, self._before_start = companion, clock, before_start
         self.ticks = Ticks(clock(), companion.config.find.localised_within_s)
         self.jobs = Jobs(companion, clock)
         self.notice: str | None = None
         self._profiles = Profiles(companion.config.tracker.profiles_folder)
-        self._stopped_tick = -1
+        self._lasting = lasting
+        self._starting = asyncio.Lock()  # So that starts keep their order.
+        self._token_watches: set[asyncio.Task[None]] = set()
         self._encoded: tuple[object, bytes] = None, b""
         self._home, self._marking = HomeView(), asyncio.Lock()
         page = document()
@@ -65,6 +76,10 @@ class Api:
             exception_handlers=dict.fromkeys((HTTPException, HeelerError, OSError, ClientDisconnect), _error),
         )
 
+    def feed(self, observation: Observation, decision: Decision) -> None:
+        self.jobs.update(decision)
+        self.ticks.add(observation, decision, self._now())
+
     async def _state(self, request: Request) -> Response:
         wait = requests.read_wait(request)
         await self.ticks.until(lambda: self.ticks.newest.number != wait.after, wait.wait_s)
@@ -87,7 +102,6 @@ class Api:
 
     async def _stop(self, request: Request) -> Response:
         self.jobs.stop()
-        self._stopped_tick = self.ticks.newest.number
         return _json({})
 
     async def _keep(self, request: Request) -> Response:
@@ -95,12 +109,27 @@ class Api:
         return _json({})
 
     async def _start(self, request: Request) -> Response:
+        asked: Moment | None = self._now()  # The body may be long in coming.
         start = await requests.read(request, requests.START)
-        if (seen := start.seen_tick) is not None:
-            if seen <= self._stopped_tick:
-                raise HTTPException(409, "A stop overtook this request. Ask again.")
-            if self._clock() - self.ticks.fed_s(seen) > LATEST_START_S:
-                raise HTTPException(409, "This request came too late to be safe. Ask again.")
+        if start.seen_tick is not None:
+            asked = self.ticks.moment_of(start.seen_tick)
+        token = request.state.lasting_token
+        async with self._starting:
+            job = await run_in_threadpool(self._start_job, start, asked, token)
+        self._watch_later()
+        if token:
+            watch = asyncio.create_task(self._stop_if_revoked(job, token))
+            self._token_watches.add(watch)  # The loop keeps only a weak reference.
+            watch.add_done_callback(self._token_watches.discard)
+        return _json(job.describe(), 201, Location=f"/api/jobs/{job.id}")
+
+    def _start_job(self, start: requests.Start, asked: Moment | None, lasting_token: str | None) -> Job:
+        if asked and asked.stops != self._companion.commands.stops:
+            raise HTTPException(409, OVERTAKEN)
+        if asked is None or self._clock() - asked.time_s > LATEST_START_S:
+            raise HTTPException(409, TOO_LATE)
+        if lasting_token and not self._lasting.has(lasting_token):
+            raise HTTPException(401, "The token has been revoked.", {"WWW-Authenticate": "Bearer"})
         if self._marking.locked():
             raise HTTPException(409, "The map is still being saved. Ask again.")
         arguments = self._arguments(start)
@@ -108,12 +137,18 @@ class Api:
             self._before_start()
         except HeelerError as error:
             raise HTTPException(409, str(error)) from error
-        is_attended = start.heartbeat or request.state.has_run_token
-        job = self.jobs.start(
-            start.kind, arguments, is_attended and self._companion.config.page.needs_heartbeat
-        )
-        self._watch_later()
-        return _json(job.describe(), 201, Location=f"/api/jobs/{job.id}")
+        is_attended = start.heartbeat or lasting_token is None
+        needs_heartbeat = is_attended and self._companion.config.page.needs_heartbeat
+        if job := self.jobs.start(start.kind, arguments, needs_heartbeat, asked.stops):
+            return job
+        raise HTTPException(409, OVERTAKEN)
+
+    async def _stop_if_revoked(self, job: Job, token: str) -> None:
+        while not job.outcome:
+            await asyncio.sleep(TOKEN_EVERY_S)
+            if not await run_in_threadpool(self._lasting.has, token):
+                self.jobs.cancel(job, "revoked")
+                return
 
     async def _watch(self, request: Request) -> Response:
         job, wait = self._job(request), requests.read_wait(request)
@@ -153,20 +188,24 @@ class Api:
         return _json(job.describe())
 
     async def _list_profiles(self, request: Request) -> Response:
-        return _json(self._profiles.names())
+        return _json(await run_in_threadpool(self._profiles.names))
 
     async def _save_profile(self, request: Request) -> Response:
         profile = await requests.read(request, requests.SAVE_PROFILE)
-        if self._profiles.has(profile.name) and not profile.replace:
+        if await run_in_threadpool(self._profiles.has, profile.name) and not profile.replace:
             raise HTTPException(409, f"There is already a profile called {profile.name}.")
-        await run_in_threadpool(self._companion.save_profile, profile.name)  # A stop must not wait for it.
-        return _json(self._profiles.names(), 201)
+        await run_in_threadpool(self._companion.save_profile, profile.name)
+        return _json(await run_in_threadpool(self._profiles.names), 201)
 
     async def _delete_profile(self, request: Request) -> Response:
-        if not self._profiles.has(name := request.query_params.get("name", "")):
+        name = request.query_params.get("name", "")
+        if not await run_in_threadpool(self._profiles.has, name):
             raise HTTPException(404, f"There is no profile called {name}.")
-        self._profiles.delete(name)
-        return _json(self._profiles.names())
+        await run_in_threadpool(self._profiles.delete, name)
+        return await self._list_profiles(request)
+
+    def _now(self) -> Moment:
+        return Moment(self._clock(), self._companion.commands.stops)
 
     def _arguments(self, start: requests.Start) -> dict[str, Any]:
         arguments = start.model_dump(exclude=set(requests.Start.model_fields), exclude_none=True)

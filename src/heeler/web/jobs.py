@@ -8,16 +8,17 @@ from threading import Lock
 from typing import Any
 
 from heeler.companion import Companion
+from heeler.core.commands import STARTS
 from heeler.core.decision import Decision, Order, Reason
 from heeler.core.search import Event, Finding, Search
 
 HEARTBEAT_S = 2.0
 REMEMBERED = 200
-KINDS = ("follow", "find", "carry")
 OUTCOMES = {
     "stopped": "It was told to stop.",
     "replaced": "It was given another job.",
     "no_heartbeat": "It stopped because the phone that started it went silent.",
+    "revoked": "It stopped because the token that started it was revoked.",
     "no_target": "That person was no longer in sight. Choose again.",
 }
 
@@ -27,6 +28,7 @@ class Job:
     kind: str
     arguments: dict[str, Any]
     heard_s: float | None = None  # The last heartbeat, if it needs one.
+    is_queued: bool = False
     is_running: bool = False
     ending: str | None = None  # One of OUTCOMES, if it was cut short.
     search: Search | None = None
@@ -82,29 +84,35 @@ class Jobs:
         with self._lock:
             return next((job for job in self._all if job.id == job_id), None)
 
-    def start(self, kind: str, arguments: dict[str, Any], needs_heartbeat: bool) -> Job:
+    def start(
+        self, kind: str, arguments: dict[str, Any], needs_heartbeat: bool, stops_seen: int
+    ) -> Job | None:
+        """None if there has been a stop since the companion had had `stops_seen`. It may read files."""
+        commands = self._companion.commands
         job = Job(kind, arguments, self._clock() if needs_heartbeat else None)
         with self._lock:  # First, as a tick may obey the order before the call returns.
             self._asked.append(job)
         try:
-            getattr(self._companion, kind)(**arguments)
-        except Exception:
+            with commands.asking(stops_seen):
+                getattr(self._companion, kind)(**arguments)
+            job.is_queued = commands.stops == stops_seen
+        finally:
             with self._lock:
-                self._asked.remove(job)
-            raise
-        with self._lock:
-            self._all.append(job)
-        return job
+                if job.is_queued:
+                    self._all.append(job)
+                elif job in self._asked:
+                    self._asked.remove(job)
+        return job if job.is_queued else None
 
     def stop(self) -> None:
         with self._lock:
             self._stop("stopped")
 
-    def cancel(self, job: Job) -> None:
+    def cancel(self, job: Job, outcome: str = "stopped") -> None:
         """Stop the robot, unless it has gone on to another job."""
         with self._lock:
             if job is self._present and not job.outcome:
-                self._stop("stopped")
+                self._stop(outcome)
 
     def can_answer(self, job: Job) -> bool:
         """Also once its search has ended, as someone who slept may wake."""
@@ -134,7 +142,7 @@ class Jobs:
 
     @property
     def _present(self) -> Job | None:
-        return self._asked[-1] if self._asked else self._running
+        return next((job for job in reversed(self._asked) if job.is_queued), self._running)
 
     def _own(self, orders: tuple[Order, ...]) -> list[tuple[Order, Job | None]]:
         """Each order with our job that gave it. Of two that are alike, the later is taken for ours."""
@@ -147,15 +155,12 @@ class Jobs:
         return pairs[::-1]
 
     def _obeyed(self, order: Order, job: Job | None) -> None:
-        if order.name not in (*KINDS, "stop"):
+        if order.name not in (*STARTS, "stop"):
             return
         if self._running:
             _end(self._running, "stopped" if order.name == "stop" else "replaced")
         if job:
-            index = self._asked.index(job)
-            for passed_over in self._asked[:index]:  # The companion keeps only so many orders.
-                _end(passed_over, "replaced")
-            del self._asked[: index + 1]
+            self._asked.remove(job)
         elif order.name != "stop":  # Given in Python or over ROS.
             self._all.append(job := Job(order.name, order.arguments))
         self._running = job

@@ -27,9 +27,11 @@ class Page:
         before_start: Callable[[], None] | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        config, self._clock, self.token = companion.config.page, clock, new_token()
-        self._api = Api(companion, clock, before_start or (lambda: None))
-        app = Access(self._api.app, self.token, Tokens(config.tokens_folder), config.hosts)
+        config = companion.config.page
+        self.token = new_token()
+        lasting = Tokens(config.tokens_folder)
+        self._api = Api(companion, clock, before_start or (lambda: None), lasting)
+        app = Access(self._api.app, self.token, lasting, config.hosts)
         self._server = Server(app, listen, config.port if port is None else port, config.certificate_file)
         hosts = [*config.hosts[:1], *network_addresses(), LOOPBACK] if listen else [LOOPBACK]
         scheme, self.port = "https" if config.certificate_file else "http", self._server.port
@@ -46,8 +48,7 @@ class Page:
 
     def feed(self, observation: Observation, decision: Decision) -> None:
         """Call it after every tick. It only keeps the two, and waits for no phone."""
-        self._api.jobs.update(decision)
-        self._api.ticks.add(observation, decision, self._clock())
+        self._api.feed(observation, decision)
 
     def close(self) -> None:
         self._api.jobs.stop()

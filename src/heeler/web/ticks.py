@@ -21,32 +21,36 @@ class Tick(NamedTuple):
     fed_s: float  # On the page's clock.
 
 
+class Moment(NamedTuple):
+    time_s: float  # On the page's clock.
+    stops: int  # How many the companion had been given.
+
+
 class Ticks:
     def __init__(self, now_s: float, localised_within_s: float) -> None:
         self._localised_s, self._localised_within_s = -math.inf, localised_within_s
         nothing_yet = Decision(0.0, 0.0, Mode.IDLE, Reason.NOT_STARTED)
         self.newest = self.pictured = Tick(0, Observation(0.0), nothing_yet, now_s)
-        self._fed_s: deque[float] = deque(maxlen=REMEMBERED)
+        self._fed: deque[tuple[int, Moment]] = deque(maxlen=REMEMBERED)
         self._waiting: set[asyncio.Future[None]] = set()
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    def add(self, observation: Observation, decision: Decision, now_s: float) -> None:
+    def add(self, observation: Observation, decision: Decision, now: Moment) -> None:
         if observation.map_from_odom is not None:
             self._localised_s = observation.time_s
         elif 0 <= observation.time_s - self._localised_s <= self._localised_within_s:
             observation = replace(observation, map_from_odom=self.newest.observation.map_from_odom)
-        self.newest = Tick(self.newest.number + 1, observation, decision, now_s)
-        self._fed_s.append(now_s)
+        self._fed.append((self.newest.number + 1, now))
+        self.newest = Tick(self.newest.number + 1, observation, decision, now.time_s)
         if observation.colours:
             self.pictured = self.newest
         if self._waiting and self._loop:
             with suppress(RuntimeError):  # The server has closed.
                 self._loop.call_soon_threadsafe(self._wake)
 
-    def fed_s(self, number: int) -> float:
-        """When a tick came; minus infinity if that was long ago, or never."""
-        back = self.newest.number - number + 1
-        return self._fed_s[-back] if 0 < back <= len(self._fed_s) else -math.inf
+    def moment_of(self, number: int) -> Moment | None:
+        """When a tick came; None if that was long ago, or never."""
+        return dict(self._fed.copy()).get(number)
 
     async def next(self, most_s: float) -> Tick:
         """Work that starts now is least likely to meet a tick, with which it would share the interpreter."""

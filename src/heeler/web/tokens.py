@@ -1,13 +1,14 @@
 """Lasting tokens for integrators. Each is a file named by its hash, so none can be read back."""
 
 import hashlib
+import logging
 import secrets
 from datetime import datetime
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from heeler.core.errors import ConfigError
+from heeler.core.errors import ConfigError, InputError
 from heeler.core.store import read_arrays, write_arrays
 
 KIND, VERSION = "Heeler token", 1
@@ -16,6 +17,14 @@ LONGEST_NAME = 100
 
 def new_token() -> str:
     return secrets.token_hex(16)
+
+
+def _read(path: Path) -> tuple[str, str]:
+    """The token's name, and when it was made."""
+    record = read_arrays(path, KIND, VERSION)
+    if not {"name", "made"} <= record.keys():
+        raise InputError(f"Cannot read {path}: it is damaged.")
+    return str(record["name"]), str(record["made"])
 
 
 class Tokens:
@@ -37,7 +46,7 @@ class Tokens:
         if not paths:
             raise ConfigError(f"No token is called {name!r}. There are: {', '.join(self.made()) or 'none'}.")
         for path in paths:
-            path.unlink()
+            path.unlink(missing_ok=True)
 
     def made(self) -> dict[str, str]:
         """When each was made, by name."""
@@ -45,11 +54,20 @@ class Tokens:
 
     def has(self, token: str) -> bool:
         """Asks the disk each time, so that revoking takes effect in a running robot."""
-        return self._path(token).is_file()
+        path = self._path(token)
+        try:  # A damaged one has no name to revoke it by, so it must not work.
+            return path.is_file() and bool(_read(path))
+        except InputError:
+            return False
 
     def _records(self) -> dict[Path, tuple[str, str]]:
-        records = {path: read_arrays(path, KIND, VERSION) for path in self._folder.glob("[!.]*.npz")}
-        return {path: (str(record["name"]), str(record["made"])) for path, record in records.items()}
+        records = {}
+        for path in filter(Path.is_file, self._folder.glob("[!.]*.npz")):
+            try:
+                records[path] = _read(path)
+            except InputError as error:
+                logging.getLogger("heeler").warning("%s That token no longer works.", error)
+        return records
 
     def _path(self, token: str) -> Path:
         return self._folder / f"{hashlib.sha256(token.encode(errors='replace')).hexdigest()}.npz"

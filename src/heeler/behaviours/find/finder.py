@@ -27,6 +27,7 @@ class Finder:
         if heavy is None and config.find.thorough_detector:
             heavy = OnnxDetector(config.find.thorough_detector, threads=config.perception.threads)
         self.knowledge = Knowledge(config, Detectors(detector, heavy))
+        self.ground = self.knowledge.ground  # The newest. The knowledge takes it up at the next tick.
         self._search: Find | None = None
         self._fallback: Fallback | None = None
 
@@ -68,25 +69,28 @@ class Finder:
     def mapped(self, maps: Maps, memory: Mapping[str, Any] | None) -> Ground:
         if maps.occupancy:
             rehearse()
-        return Ground.of(self.knowledge.config, maps, memory, self.knowledge.ground.memory)
+        self.ground = Ground.of(self.knowledge.config, maps, memory, self.ground.memory)
+        return self.ground
 
     def marked(self, changes: dict[str, object]) -> Ground:
         """The ground with some of its marks replaced, which are saved before they apply."""
-        old = self.knowledge.ground
+        old = self.ground
         if old.memory is None:
             raise ConfigError("Places and zones need a map. Give one to use_maps, or with --map.")
         marks = Marks.checked(old.marks.model_dump() | changes)
         ground = Ground(self.knowledge.config, old.maps, old.memory, marks)
         old.memory.mark(marks, ground.private)
+        self.ground = ground
         return ground
 
     def survey(self, label: str | None) -> Survey | None:
         knowledge, search = self.knowledge, self.search
-        ground = knowledge.ground
+        ground = self.ground
         if (home := ground.home) is None:
             return None
         chances = search.chances(home) if search else None
-        chances = usual_chances(home, ground.habits, knowledge.now, label) if chances is None else chances
+        if chances is None:
+            chances = usual_chances(home, ground.public_habits(), knowledge.now, label)
         return ground.survey(chances, knowledge.localisation.pose)
 
 

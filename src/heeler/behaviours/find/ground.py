@@ -54,6 +54,15 @@ class Ground:
     def habits(self) -> Habits:
         return self.memory.habits if self.memory else Habits()
 
+    def public_habits(self) -> Habits:
+        """A copy without what was seen in the private zones, which a tick may not have erased yet."""
+        habits = Habits(self.habits.arrays())
+        habits.erase(self.private)
+        return habits
+
+    def arrays(self) -> dict[str, Any]:
+        return self.memory.arrays() | self.public_habits().arrays() if self.memory else {}
+
     def require_home(self) -> Home:
         if self.home is None:
             raise ConfigError(self.fault)

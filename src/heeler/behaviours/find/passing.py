@@ -39,7 +39,7 @@ class Passing:
             self._strategy.picture_done(is_searched=False)
 
     def _can_begin(self) -> bool:
-        """Not with a heavy model, for which a tick might have to wait while the robot moves."""
+        """Not with a heavy model, which may take longer than a verification."""
         present = self._outing.present
         has_tiles = bool(present.observation.colours) and self._detectors.heavy is None
         is_sharp = abs(present.velocity.angular_radps) < SHARP_RADPS

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,11 +26,14 @@ MOVING_PICTURES = 2
 BODY_SPREAD_M, GATE = 0.25, 9.2  # Chi-square at 99%.
 SURE_SCORE = 0.5  # For a person where no hypothesis was.
 HELD_SHARE = 0.5
+LONGEST_WAIT_S = 30.0  # For a heavy model, which may have hung.
 
 
-class Detectors(NamedTuple):
+@dataclass
+class Detectors:
     usual: Detector
     heavy: Detector | None = None  # It gets the whole picture once, in place of the tiles.
+    is_awaited: bool = False  # Whether a tick may wait for the heavy one.
 
 
 class Verification:
@@ -48,13 +51,22 @@ class Verification:
         self._from = Pose()
         self._moving_pictures = self._ticks = self._held_ticks = 0
         self._stamp_s = math.nan
+        self._began_s = self._now_s = math.nan
 
     @property
     def is_busy(self) -> bool:
-        return self._tiles is not None
+        return self._tiles is not None or (
+            self._is_heavy_late and self._now_s - self._began_s < LONGEST_WAIT_S
+        )
+
+    @property
+    def _is_heavy_late(self) -> bool:
+        return self._heavy is not None and not (self._heavy.done() or self._detectors.is_awaited)
 
     def watch(self, observation: Observation, pose: Pose, now_s: float) -> None:
         self._from = self._from if self._ticks else pose
+        self._began_s = self._began_s if self._ticks else now_s
+        self._now_s = now_s
         self._ticks += 1
         self._held_ticks += any(lead is self._lead for lead in self._leads.tracked(now_s))
         for sighting in observation.sightings or ():
@@ -76,7 +88,8 @@ class Verification:
             self._take(found, now_s)
 
     def finish(self, now_s: float) -> None:
-        if self._heavy:  # Waiting for a late model keeps runs repeatable, and the robot stands still anyway.
+        # Only now, so that runs repeat however soon within the verification the model ends.
+        if self._heavy and not self._is_heavy_late:
             self._take(self._heavy.result(), now_s)
         if self._lead and self._ranger is None and not self._config.find.outside_checks:
             # With no pictures, all that standing still can show is that the hypothesis lasts.

@@ -15,6 +15,7 @@ from mcap.records import Attachment, Channel, Footer, Message, Metadata
 from mcap.stream_reader import StreamReader
 
 from heeler.companion import Companion
+from heeler.core.commands import STARTS
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Order
 from heeler.core.errors import HeelerError, InputError
@@ -26,8 +27,8 @@ from heeler.io.ros.readings import IMAGE, SCAN
 from heeler.io.ros.salvage import LARGEST_RECORD_BYTES
 from heeler.people.visual.profiles import Profiles
 
-ORDERS = ("follow", "find", "carry", "stop", "keep", "answer", "mark", "set_clock")
-STANDING_ORDERS = ("mark", "set_clock")  # They hold whoever is followed.
+STANDING_ORDERS = ("mark", "set_clock", "use_cues")  # They hold whoever is followed.
+ORDERS = (*STARTS, "stop", "keep", "answer", "save_profile", *STANDING_ORDERS)
 SAME_WITHIN = 1e-9
 
 
@@ -89,9 +90,10 @@ class Recording:
 
     def prepare(self, companion: Companion, tick: Tick, with_jobs: bool = True) -> None:
         """Do to the companion what was done to it before this tick."""
+        companion.wait_for_models()
         with self._naming_damage():
             if tick.maps is not None:
-                companion.use_maps(**tick.maps)
+                companion.use_maps(**tick.maps | {"memory": tick.maps.get("memory") or {}})
             if tick.may_learn is not None and hasattr(companion.controller, "may_learn"):
                 companion.controller.may_learn = tick.may_learn and companion.config.deep_mpc.learn
             profiles = Profiles(str(self._scratch / "profiles"))
@@ -103,7 +105,9 @@ class Recording:
             for order in tick.orders:
                 if order.name not in ORDERS:
                     raise InputError(f"there is no order called {order.name!r}")
-                if with_jobs or order.name in STANDING_ORDERS:
+                if order.name == "save_profile":  # It changes no decision, and a replay writes no profile.
+                    companion.commands.put(order)
+                elif with_jobs or order.name in STANDING_ORDERS:
                     getattr(companion, order.name)(**order.arguments)
 
     def _read(self, file: IO[bytes]) -> Iterator[Any]:

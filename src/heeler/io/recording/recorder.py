@@ -86,11 +86,13 @@ class Recorder:
             return
         self._is_empty = False
         notes, self._notes = self._notes | {"may_learn": may_learn}, {}
-        labels = [order.arguments.get("label") for order in decision.orders] if decision else []
-        if any(labels):
-            notes["profiles"] = {label: self._portraits(label) for label in labels if label}
         self._added_bytes += _bytes_of(observation)
         self._queue.put((observation, decision, zones, notes))
+
+    def _profiles_of(self, decision: Decision | None) -> dict[str, Any]:
+        orders = decision.orders if decision else ()
+        labels = [label for order in orders if (label := order.arguments.get("label"))]
+        return {"profiles": {label: self._portraits(label) for label in labels}} if labels else {}
 
     def _portraits(self, name: str) -> Any:
         with suppress(HeelerError):
@@ -114,6 +116,7 @@ class Recorder:
                 observation, decision, zones, notes = tick
                 if zones is not withholder.zones:
                     withholder = Withholder(zones, self._config.camera)
+                notes |= self._profiles_of(decision)
                 public = withholder.withhold(observation)
                 self._writer.write(public, decision, notes | {"is_withheld": public is not observation})
                 self._written_bytes += _bytes_of(observation)

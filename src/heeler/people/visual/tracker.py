@@ -23,7 +23,7 @@ from heeler.people.visual.profiles import Profiles
 from heeler.people.visual.pursuit import Pursuit
 from heeler.people.visual.target import Target
 from heeler.perception.detector import Detector, equip
-from heeler.perception.visual.appearance import Describer
+from heeler.perception.visual.appearance import Describer, take_portrait
 from heeler.perception.visual.frame import Frame
 from heeler.perception.visual.scene import Scene
 
@@ -43,11 +43,16 @@ class Sight:
 class Tracker:
     """Call `update` with each picture. Say who the target is with `lock` or `load_profile`."""
 
-    def __init__(self, config: Config | None = None, detector: Detector | None = None) -> None:
+    def __init__(
+        self,
+        config: Config | None = None,
+        detector: Detector | None = None,
+        describer: Describer | None = None,
+    ) -> None:
         config, detector = equip(config, detector)
         use_threads(config.perception.threads)
         self._config, self.class_name = config, config.perception.target_class or PERSON
-        self._describer = Describer(config.tracker.reid_model, config.perception.threads)
+        self._describer = describer or Describer(config.tracker.reid_model, config.perception.threads)
         self._lookout = Lookout(detector, self._describer, config.perception)
         self._profiles = Profiles(config.tracker.profiles_folder)
         self._scene, self._company = Scene(), Company()
@@ -105,8 +110,9 @@ class Tracker:
         for figure in self._company.figures:
             figure.stranger_look = None
 
-    def has_profile(self, name: str) -> bool:
-        return self._profiles.has(name)
+    def portrait_in(self, box: Box) -> Pixels:
+        """Of whoever is in a box of the last picture."""
+        return take_portrait(self._frame, np.array(box))
 
     @property
     def portraits(self) -> list[Pixels]:
@@ -120,7 +126,9 @@ class Tracker:
 
     def load_profile(self, name: str) -> None:
         """Take a saved person as the target. They are `lost` until they are recognised."""
-        portraits = self._profiles.load(name)
+        self.look_for(self._profiles.load(name))
+
+    def look_for(self, portraits: list[Pixels]) -> None:
         self.release()
         self._pursue(portraits)
 

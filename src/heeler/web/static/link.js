@@ -8,7 +8,7 @@ const STALLED_S = 1;
 
 const byId = (id) => document.getElementById(id);
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
-const link = { view: null, heardAt: -Infinity, isRefused: false, ownJob: sessionStorage.getItem("job") };
+const link = { view: null, heardAt: -Infinity, isRefused: false, stops: 0, owesStop: false, ownJob: sessionStorage.getItem("job") };
 
 const isConnected = () => performance.now() - link.heardAt < SILENT_MS;
 const isLive = () => isConnected() && link.view.tick > 0 && link.view.age_s < STALLED_S;
@@ -48,13 +48,28 @@ function own(jobId) {
 }
 
 async function start(job) {
+  const stops = link.stops;
+  link.owesStop = false;
   const started = await ask("POST", "jobs", { ...job, heartbeat: true, seen_tick: link.view.tick });
-  if (started) own(started.id);
+  if (started && stops === link.stops) own(started.id); // Or Stop was tapped meanwhile.
 }
 
 function stop() {
-  own(""); // If this request is lost, the robot stops for want of a heartbeat.
-  call("POST", "stop").catch(() => toast("The robot did not confirm the stop."));
+  link.stops++;
+  link.owesStop = true;
+  own(""); // Even if no request gets through, this page's job stops for want of a heartbeat.
+  sendStop(link.stops);
+}
+
+// Again and again until the robot confirms it, as a job that began elsewhere may need no heartbeat.
+async function sendStop(number) {
+  while (link.owesStop && number === link.stops) {
+    const error = await call("POST", "stop", undefined, SILENT_MS).then(() => null, (error) => error);
+    if (!error) return;
+    toast(error.status ? error.message : "The robot has not confirmed the stop. Still trying.");
+    if (error.status < 500) return;
+    await pause(BEAT_MS);
+  }
 }
 
 // Only while the stop button is on the screen and would work.

@@ -11,7 +11,7 @@ from homes import GRID, KITCHEN
 
 from heeler import Config, load_map
 from heeler.behaviours.find.habits import When
-from heeler.behaviours.find.memory import Memory
+from heeler.behaviours.find.memory import Memory, Visit
 from heeler.core.grid import FREE, OCCUPIED
 from heeler.evaluation.finding import Score, score_seed, summarise
 from heeler.sim.find.trial import draw_case
@@ -25,7 +25,7 @@ def home(tmp_path):
     (tmp_path / "robot.toml").write_text("[find]\nmemory_folder = 'homes'\n")
     memory = Memory(load_map(tmp_path / "home.yaml"), str(tmp_path / "homes"))
     for label in ("alice", "bob"):
-        memory.habits.note(np.array(KITCHEN), When(0.0), 300, label)
+        memory.add(Visit(np.array(KITCHEN), When(0.0), 300, label))
     memory.save()
     return "--map", "home.yaml", "--config", "robot.toml"
 

@@ -23,11 +23,12 @@ from heeler import (
     Pose,
     load_map,
 )
+from heeler.behaviours.find.archive import KIND
 from heeler.behaviours.find.ground import Ground, Maps
 from heeler.behaviours.find.habits import Habits, When, local_time_of
 from heeler.behaviours.find.home import Eye
 from heeler.behaviours.find.leads import Leads
-from heeler.behaviours.find.memory import CHANGED, KIND, REPLACED, Memory
+from heeler.behaviours.find.memory import CHANGED, REPLACED, Memory, Visit
 from heeler.behaviours.find.prior import usual_chances
 from heeler.behaviours.find.verification import Detectors, Verification
 from heeler.control.routes import Flood
@@ -135,8 +136,8 @@ def test_habits_go_by_weekday_and_fade(ground):
 def saved(folder):
     memory = Memory(GRID, str(folder))
     for place, label in ((KITCHEN, "alice"), (BATHROOM, "bob")):
-        memory.habits.note(np.array(place), at("2027-03-01T10:00"), 300, label)
-    memory.mark(Marks(places={"hob": KITCHEN}), None)
+        memory.add(Visit(np.array(place), at("2027-03-01T10:00"), 300, label))
+    memory.mark(Marks(places={"hob": KITCHEN}))
     return memory
 
 
@@ -144,7 +145,7 @@ def test_what_a_search_learned_and_what_was_marked_survive_a_restart(tmp_path):
     run = Run((10.0, 4.0), memory_folder=str(tmp_path))
     run.companion.mark(private=[BATHROOM_ZONE])
     run.find_and_answer("alice")
-    run.companion._finder.knowledge.ground.memory._writer.shutdown()
+    run.companion.mark()  # It saves what waits to be saved.
     again = Run((10.0, 4.0), memory_folder=str(tmp_path)).companion
     assert again.memory()["labels"].tolist() == ["", "alice"]
     assert again.survey().private.is_occupied(np.array([BATHROOM])).all()
@@ -187,10 +188,9 @@ def test_a_new_privacy_zone_erases_what_was_seen_there(tmp_path):
 
 def test_a_power_cut_while_saving_leaves_the_old_file(tmp_path, monkeypatch):
     memory = saved(tmp_path)
-    memory.habits.forget()
     monkeypatch.setattr("os.fsync", lambda _: (_ for _ in ()).throw(OSError(5, "Input/output error")))
     with pytest.raises(InputError):
-        memory.save()
+        memory.forget()
     assert len(Memory(GRID, str(tmp_path)).habits) == 2
 
 

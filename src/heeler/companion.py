@@ -218,6 +218,13 @@ class Companion:
         return Present(observation, crowd, pose, velocity, self._guard, last, self._learner.response)
 
     def _start(self, order: Order, loaded: object = None) -> None:
+        """A job obeys the zones that other programs have marked by now."""
+        if self._mapping.acquire(blocking=False):  # Whoever holds it is reading them already.
+            try:
+                if ground := self._finder.refreshed():
+                    self._put_marks(ground)
+            finally:
+                self._mapping.release()
         self.commands.put(order, loaded)
 
     def _put_marks(self, ground: Ground) -> None:

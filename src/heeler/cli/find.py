@@ -70,13 +70,11 @@ def plot(
 
 @app.command()
 def forget(map_file: MapOption, person: PersonOption = None, config_file: ConfigOption = None) -> None:
-    """Erase the habits learned on a map. Places and zones stay. Stop the robot's program first."""
+    """Erase the habits learned on a map, and on similar ones. Places and zones stay."""
     from heeler.behaviours.find.memory import Memory
     from heeler.io.maps import load_map
 
     memory = Memory(load_map(map_file), load_config(config_file).find.memory_folder)
     before = len(memory.habits)
-    memory.habits.forget(person)
-    if before > len(memory.habits):
-        memory.save()
+    memory.forget(person)
     say(f"Erased {before - len(memory.habits)} of {before} visits.")

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import cv2
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from heeler.core.arrays import Floats
@@ -24,6 +26,7 @@ Check = Literal["motion", "thorough"]
 
 UNCONFIRMED = "someone, unconfirmed"
 FARTHEST_M = 1e7
+ZONES = ("no_go", "private")
 MOST_MARKS, MOST_CORNERS, LONGEST_NAME = 200, 1000, 100
 
 
@@ -105,6 +108,29 @@ class Marks(BaseModel):
             cause = first["msg"].removeprefix("Value error, ")
             raise ConfigError(f"{'.'.join(map(str, first['loc']))}: {cause[0].lower()}{cause[1:]}.") from None
 
+    def merged(self, theirs: "Marks", base: "Marks") -> "Marks":
+        """A three-way merge of two edits of `base`. A zone that either side has added is kept."""
+        removed = base.places.keys() - self.places.keys()
+        places = {name: place for name, place in theirs.places.items() if name not in removed}
+        places |= {name: place for name, place in self.places.items() if base.places.get(name) != place}
+        fields: dict[str, object] = {"places": places}
+        for kind in ZONES:
+            own, their, old = (getattr(marks, kind) for marks in (self, theirs, base))
+            added = tuple(zone for zone in their if zone not in old and zone not in own)
+            fields[kind] = their if own == old else own + added
+        return Marks.checked(fields)
+
+    def joined(self, other: "Marks") -> "Marks":
+        """With the other's places and zones too."""
+        return self.merged(other, base=Marks())
+
+    def has_zones_of(self, other: "Marks") -> bool:
+        return all(set(getattr(other, kind)) <= set(getattr(self, kind)) for kind in ZONES)
+
+    def is_private(self, place_m: Floats) -> bool:
+        outlines_m = ((np.array(zone) - place_m).astype(np.float32) for zone in self.private)
+        return any(cv2.pointPolygonTest(outline_m, (0, 0), False) >= 0 for outline_m in outlines_m)
+
     @field_validator("places")
     @classmethod
     def _are_places(cls, places: dict[str, tuple[float, ...]]) -> dict[str, tuple[float, ...]]:
@@ -115,7 +141,7 @@ class Marks(BaseModel):
                 raise ValueError(f"{name!r} must be x, y or x, y, yaw on the map")
         return places
 
-    @field_validator("no_go", "private")
+    @field_validator(*ZONES)
     @classmethod
     def _are_polygons(cls, zones: Sequence[Sequence[Point]]) -> Sequence[Sequence[Point]]:
         for corners in zones:

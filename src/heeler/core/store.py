@@ -1,6 +1,7 @@
 """Reading and writing users' files without losing what was there."""
 
 import errno
+import fcntl
 import glob
 import os
 import shutil
@@ -87,6 +88,17 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def locking(folder: Path) -> Iterator[None]:
+    """Wait until no other thread or program holds the folder. A killed one lets go of it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -22,7 +22,7 @@ from heeler.io.privacy import Privacy, pose_on_map
 from heeler.people.visual.profiles import Profiles
 from heeler.web import requests, views
 from heeler.web.document import document
-from heeler.web.home import HomeView
+from heeler.web.home import HomeView, revision_of
 from heeler.web.jobs import HEARTBEAT_S, Job, Jobs
 from heeler.web.picture import Picture
 from heeler.web.ticks import Moment, Tick, Ticks
@@ -31,6 +31,7 @@ from heeler.web.tokens import Tokens
 LATEST_START_S = 3.0  # By then the page has told its user that the robot did not answer.
 TOKEN_EVERY_S = 0.1
 OVERTAKEN = "A stop overtook this request. Ask again."
+NO_MAP = "The robot has no usable map. Publish one, or give one with --map."
 TOO_LATE = "This request came too late to be safe. Ask again."
 
 
@@ -175,8 +176,16 @@ class Api:
         if job and not job.outcome:  # On a large map it takes seconds, and would take them from the ticks.
             raise HTTPException(409, "Stop the robot before changing the map.")
         async with self._marking:
-            await run_in_threadpool(self._companion.mark, **dict(marks))
+            await run_in_threadpool(self._save_marks, marks)
         return await self._map(request)
+
+    def _save_marks(self, marks: requests.Mark) -> None:
+        survey = self._companion.survey()
+        if survey is None and not (marks.no_go == [] or marks.private == []):  # Zones may be what spoils it.
+            raise HTTPException(409, NO_MAP)
+        if survey and marks.revision not in (None, revision_of(survey.marks)):
+            raise HTTPException(409, "Someone else has just changed the map. Look at it, and try again.")
+        self._companion.mark(**marks.model_dump(exclude={"revision"}))
 
     async def _cancel(self, request: Request) -> Response:
         self.jobs.cancel(job := self._job(request))
@@ -228,7 +237,7 @@ class Api:
     def _survey(self, label: str | None = None) -> Survey:
         if survey := self._companion.survey(label):
             return survey
-        raise HTTPException(409, "The robot has no usable map. Publish one, or give one with --map.")
+        raise HTTPException(409, NO_MAP)
 
     def _described(self, tick: Tick) -> views.Json:
         job = self.jobs.newest

@@ -1,12 +1,13 @@
 """The map, its places and zones, and the heat map, in plain values."""
 
+import hashlib
 import itertools
 
 import cv2
 import numpy as np
 
 from heeler.core.grid import FREE, OCCUPIED, Grid
-from heeler.core.search import Survey
+from heeler.core.search import Marks, Survey
 from heeler.web.views import Json, data_url, rounded
 
 LONGEST_SIDE_PX = 1024
@@ -31,6 +32,7 @@ class HomeView:
         likeliest = np.argsort(-survey.chances)[:MOST_SPOTS]
         return {
             **survey.marks.model_dump(),
+            "revision": revision_of(survey.marks),
             "note": survey.note,
             "origin": list(grid.origin),
             "size_m": rounded(np.array(grid.cells.shape[::-1]) * grid.cell_m, 3),
@@ -41,6 +43,10 @@ class HomeView:
                 "chances": rounded(survey.chances[likeliest], 6),
             },
         }
+
+
+def revision_of(marks: Marks) -> str:
+    return hashlib.sha256(marks.model_dump_json().encode()).hexdigest()[:16]
 
 
 def _image(grid: Grid, no_go: Grid | None, private: Grid | None) -> str:

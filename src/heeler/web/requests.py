@@ -54,6 +54,7 @@ class Mark(Body):
     places: dict[str, list[Metres]] | None = None
     no_go: list[list[tuple[Metres, Metres]]] | None = None
     private: list[list[tuple[Metres, Metres]]] | None = None
+    revision: str | None = None  # Of the marks that the user was looking at.
 
 
 class Keep(Body):

@@ -1,5 +1,6 @@
 """All that a companion does with a map: it learns, keeps out of zones, and searches."""
 
+import logging
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -16,7 +17,7 @@ from heeler.behaviours.follow import Follow
 from heeler.behaviours.job import Job, Present, Wish
 from heeler.core.config import Config
 from heeler.core.decision import Order
-from heeler.core.errors import ConfigError
+from heeler.core.errors import ConfigError, InputError
 from heeler.core.grid import Grid
 from heeler.core.search import LONGEST_NAME, Marks, Survey
 from heeler.perception.detector import Detector, OnnxDetector
@@ -70,6 +71,8 @@ class Finder:
         if maps.occupancy:
             rehearse()
         self.ground = Ground.of(self.knowledge.config, maps, memory, self.ground.memory)
+        if self.ground.memory:
+            self.ground.memory.withhold(self.ground.private)
         return self.ground
 
     def marked(self, changes: dict[str, object]) -> Ground:
@@ -77,11 +80,34 @@ class Finder:
         old = self.ground
         if old.memory is None:
             raise ConfigError("Places and zones need a map. Give one to use_maps, or with --map.")
-        marks = Marks.checked(old.marks.model_dump() | changes)
-        ground = Ground(self.knowledge.config, old.maps, old.memory, marks)
-        old.memory.mark(marks, ground.private)
+        ground = old
+
+        def prepare(marks: Marks) -> Grid | None:
+            nonlocal ground
+            ground = Ground(self.knowledge.config, old.maps, old.memory, marks)
+            if old.home and not ground.home and not old.marks.has_zones_of(marks):
+                raise ConfigError(
+                    "Those zones would leave the robot no room on the map. Nothing was changed."
+                )
+            return ground.private
+
+        old.memory.mark(Marks.checked(old.marks.model_dump() | changes), prepare)
         self.ground = ground
         return ground
+
+    def refreshed(self) -> Ground | None:
+        """The ground anew, if another program has changed its marks."""
+        old = self.ground
+        try:
+            if old.memory is None or (marks := old.memory.stored_marks()) == old.marks:
+                return None
+        except (InputError, OSError) as error:
+            logging.getLogger("heeler").warning("%s The zones that were last read still hold.", error)
+            return None
+        self.ground = Ground(self.knowledge.config, old.maps, old.memory, marks)
+        old.memory.marks = marks
+        old.memory.withhold(self.ground.private)
+        return self.ground
 
     def survey(self, label: str | None) -> Survey | None:
         knowledge, search = self.knowledge, self.search

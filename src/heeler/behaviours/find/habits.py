@@ -64,6 +64,10 @@ class Habits:
         return {"visits": self._visits, "labels": np.array(self._labels)}
 
     @property
+    def labels(self) -> list[str]:
+        return self._labels[1:]
+
+    @property
     def newest_s(self) -> float:
         return float(self._visits[:, STAMP_S].max(initial=0.0))
 

@@ -10,6 +10,7 @@ from heeler.behaviours.find.habits import WHOLE_VISIT_S, Habits, When
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.leads import SEEN_WITHIN_S, WALKED_M
 from heeler.behaviours.find.localisation import Localisation
+from heeler.behaviours.find.memory import Visit
 from heeler.behaviours.find.prior import Trace
 from heeler.behaviours.find.verification import Detectors
 from heeler.behaviours.find.views import Views
@@ -32,7 +33,7 @@ class Knowledge:
         self._origins_m: dict[int, Floats] = {}
         self._clock: tuple[When, float] | None = None  # A local time, and the tick's time then.
         self._time_s = self._noted_s = self._saved_s = math.nan
-        self._is_unsaved = self._has_news = False
+        self._has_news = False
 
     @property
     def home(self) -> Home | None:
@@ -57,9 +58,10 @@ class Knowledge:
 
     def settle_on(self, ground: Ground) -> None:
         is_new = ground.memory is not self.ground.memory
+        self._save()
         self.ground, self._traces, self._origins_m = ground, {}, {}
         self._has_news |= is_new and bool(ground.memory and ground.memory.note)
-        self._is_unsaved |= self.habits.erase(ground.private)
+        self.habits.erase(ground.private)
 
     def trace_of(self, label: str | None) -> Trace | None:
         """With its time counted from now. None too if the clock has been set back since."""
@@ -87,15 +89,16 @@ class Knowledge:
             self.localisation.update(present, home.grid if home and is_searching else None)
         if home and (pose := self.localisation.pose):
             self._watch(present, pose, home)
-        if self._is_unsaved and not 0 <= now_s - self._saved_s < SAVE_EVERY_S:
+        if self.ground.memory:
+            self.ground.memory.catch_up()
+        if not 0 <= now_s - self._saved_s < SAVE_EVERY_S:
             self._save()
 
     def met(self, place_m: Floats, label: str | None) -> None:
         """Someone answered here, which is the surest sighting of all."""
         self._traces[label] = self._traces[None] = Trace(place_m, np.zeros(2), self._time_s)
         self._note(place_m, WHOLE_VISIT_S, label)
-        if self._is_unsaved:
-            self._save()
+        self._save()
 
     def fenced(self, wish: Wish, present: Present) -> Wish:
         if self.ground.fence is None or wish.command == STOP:
@@ -125,11 +128,10 @@ class Knowledge:
 
     def _note(self, place_m: Floats, seconds: float, label: str | None) -> None:
         home, point_m = self.require_home(), place_m[None]
-        if self.config.find.learn and not (home.is_in_private(point_m)[0] or home.is_in_no_go(point_m)[0]):
-            self.habits.note(place_m, self.now, seconds, label)
-            self._is_unsaved = True
+        is_in_zone = home.is_in_private(point_m)[0] or home.is_in_no_go(point_m)[0]
+        if self.config.find.learn and self.ground.memory and not is_in_zone:
+            self.ground.memory.add(Visit(place_m, self.now, seconds, label))
 
     def _save(self) -> None:
-        self._is_unsaved, self._saved_s = False, self._time_s
-        if self.ground.memory:
-            self.ground.memory.save_soon()
+        if self.ground.memory and self.ground.memory.save_soon():
+            self._saved_s = self._time_s

@@ -1,35 +1,47 @@
-"""What the robot keeps about a home between runs: its walls, the habits seen there, and the users' marks."""
+"""What the robot keeps about a home between runs: the habits seen there, and the users' marks."""
 
-import hashlib
+import atexit
 import logging
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from threading import Lock
+from typing import Any, NamedTuple
+from weakref import WeakSet
 
 import numpy as np
-from platformdirs import user_data_path
-from scipy.spatial import KDTree
 
-from heeler.behaviours.find.habits import Habits
+from heeler.behaviours.find.archive import Archive, Record, inherit
+from heeler.behaviours.find.habits import MOST_VISITS, Habits, When
+from heeler.behaviours.find.walls import Walls
 from heeler.core.arrays import Floats
 from heeler.core.errors import InputError
 from heeler.core.grid import Grid
 from heeler.core.search import Marks
-from heeler.core.store import read_arrays, write_arrays
 
-KIND, VERSION = "Heeler home memory", 1
-WALL_STEP_M = 0.1
-SAME_WALL_M = 0.2
-SAME_HOME_SHARE = 0.7  # Of the walls, each way. Moved furniture leaves more; a shifted origin leaves less.
+SAME_MAP_SHARE = 0.99  # SLAM's noise can take a map back to what it was.
 CHANGED = "The map has changed a little. Habits, places and zones are kept: check that they still fit."
 REPLACED = "This map matches none that came before, so it starts with no habits, places or zones."
 
+_writer = ThreadPoolExecutor(1, "habits")
+_open: "WeakSet[Memory]" = WeakSet()
+
+
+class Visit(NamedTuple):
+    place_m: Floats
+    when: When
+    seconds: float
+    label: str | None
+
 
 class Memory:
-    """One file for each home. Given `arrays`, it starts from those and never touches the disk.
+    """Other programs may change its file, so it saves only its own changes, into what the file then holds.
 
-    `before` is that of the map that this one takes over from, as when SLAM has grown it.
+    Given `arrays`, it starts from those and never touches the disk. `before` is that of the map which this
+    one takes over from. A tick may call `add`, `catch_up` and `save_soon`, which wait for nothing.
     """
 
     def __init__(
@@ -39,111 +51,168 @@ class Memory:
         arrays: Mapping[str, Any] | None = None,
         before: "Memory | None" = None,
     ) -> None:
-        self._walls_m, self._writer = _walls_m(occupancy.known_part()), ThreadPoolExecutor(1)
-        self.habits, self.marks = Habits(), Marks()
+        self._walls = Walls.of(occupancy)
+        self._archive = Archive(folder) if arrays is None else None
+        self._unsaved: deque[Visit] = deque(maxlen=MOST_VISITS)
+        self._erased: deque[str | None] = deque()  # On disk, and not yet from `habits`.
+        self._saving = Lock()
+        self._private: Grid | None = None
         self.note: str | None = None
-        self.path: Path | None = None
-        if arrays is None:
-            self._open(Path(folder).expanduser() if folder else user_data_path("heeler") / "homes", before)
-        elif arrays:
-            self._take(arrays, "The memory")
-
-    def arrays(self) -> dict[str, Any]:
-        return {
-            "walls_m": self._walls_m,
-            "marks": np.array(self.marks.model_dump_json()),
-            **self.habits.arrays(),
-        }
-
-    def mark(self, marks: Marks, private: Grid | None) -> None:
-        """If the file cannot be written, nothing changes."""
-        habits = Habits(self.habits.arrays())
-        habits.erase(private)
-        self._writer.submit(
-            self._write, self.arrays() | habits.arrays() | {"marks": np.array(marks.model_dump_json())}
-        ).result()
-        self.marks = marks
-
-    def save(self) -> None:
-        """Raises if the file cannot be written. It waits its turn, so that no older state overwrites it."""
-        self._writer.submit(self._write, self.arrays()).result()
-
-    def save_soon(self) -> None:
-        """On another thread, as a slow disk must not stall a tick."""
-        if self.path:
-            self._writer.submit(self._write_or_warn, self.arrays())
-
-    def _write(self, arrays: Mapping[str, Any]) -> None:
-        if self.path:
-            try:
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            except OSError as error:
-                raise InputError(f"Cannot make {self.path.parent}: {error.strerror}.") from error
-            write_arrays(self.path, KIND, VERSION, arrays, private=True)
-
-    def _write_or_warn(self, arrays: Mapping[str, Any]) -> None:
-        try:
-            self._write(arrays)
-        except (InputError, OSError) as error:
-            logging.getLogger("heeler").warning("Habits were not saved. %s", error)
-
-    def _open(self, folder: Path, before: "Memory | None") -> None:
-        self.path = folder / f"{hashlib.sha256(self._walls_m.tobytes()).hexdigest()[:16]}.npz"
-        is_another_home = self.path.exists() and before and before.path != self.path
-        if before and before.path and not is_another_home and self._has_grown_from(before):
-            self._take_over(before)
+        if self._archive:
+            self._record = self._load(self._archive, before if before and before.path else None)
+            _open.add(self)
         else:
-            self._load(folder, self.path)
+            self._record = Record.of(arrays, "The memory") if arrays else Record(self._walls)
+        self.habits = Habits(self._record.habits.arrays())
+        self.marks = self._record.marks
         if self.note:
             logging.getLogger("heeler").warning(self.note)
 
-    def _take_over(self, before: "Memory") -> None:
-        """Its file lags behind it, and may by now match too little. The zones must not vanish for that."""
-        self.path, self._writer = before.path, before._writer
-        self.habits, self.marks = before.habits, before.marks
-        if (len(self.habits) or self.marks != Marks()) and not np.array_equal(self._walls_m, before._walls_m):
-            self.note = CHANGED
-            self.save_soon()
+    @property
+    def path(self) -> Path | None:
+        return self._archive.path(self._walls.name) if self._archive else None
 
-    def _load(self, folder: Path, own: Path) -> None:
-        paths = [own] if own.exists() else sorted(folder.glob("[!.]*.npz"))
-        stored = {path: read_arrays(path, KIND, VERSION) for path in paths}
-        shares = {path: _shared(self._walls_m, arrays.get("walls_m")) for path, arrays in stored.items()}
-        if shares and shares[best := max(shares, key=shares.__getitem__)] >= SAME_HOME_SHARE:
-            self.path = best
-            self._take(stored[best], str(best))
-            self.note = None if np.array_equal(self._walls_m, stored[best]["walls_m"]) else CHANGED
-        elif shares:
-            self.note = REPLACED
+    def arrays(self) -> dict[str, Any]:
+        marks = np.array(self.marks.model_dump_json())
+        return {"walls_m": self._walls.points_m, "marks": marks, **self.habits.arrays()}
 
-    def _has_grown_from(self, before: "Memory") -> bool:
-        return _share_within(before._walls_m, self._walls_m) >= SAME_HOME_SHARE
+    def add(self, visit: Visit) -> None:
+        self.habits.note(*visit)
+        if self._archive:
+            self._unsaved.append(visit)
 
-    def _take(self, arrays: Mapping[str, Any], name: str) -> None:
+    def catch_up(self) -> None:
+        """Forget whom the file was found to have lost."""
+        while self._erased:
+            self.habits.forget(self._erased.popleft())
+
+    def save_soon(self) -> bool:
+        """On another thread. False if there is nothing to save."""
+        return bool(self._unsaved and _writer.submit(self.save_or_warn))
+
+    def save_or_warn(self, is_due: bool = False) -> None:
         try:
-            self.habits, self.marks = Habits(arrays), Marks.model_validate_json(str(arrays["marks"]))
-        except (KeyError, ValueError) as error:
-            raise InputError(f"{name} is damaged: it holds no sound habits and marks.") from error
+            if self._unsaved or is_due:
+                self.save()
+        except (InputError, OSError) as error:
+            logging.getLogger("heeler").warning("Habits were not saved. %s", error)
+
+    def save(self) -> None:
+        with self._changing() as (record, write):
+            write(record)
+
+    def mark(self, marks: Marks, prepare: Callable[[Marks], Grid | None] = lambda marks: None) -> None:
+        """What another program has marked meanwhile stays. If anything raises, nothing changes.
+
+        `prepare` is given the marks that result, and returns their private zones.
+        """
+        with self._changing() as (record, write):
+            marks = marks.merged(record.marks, base=self.marks)
+            private = prepare(marks)
+            record.habits.erase(private)
+            write(replace(record, marks=marks, edition=record.edition + 1, is_copy=False))
+        self.marks, self._private = marks, private
+
+    def withhold(self, private: Grid | None) -> None:
+        """Keep on disk nothing that was or will be seen in these zones."""
+        self._private = private
+        self.save_or_warn(is_due=Habits(self._record.habits.arrays()).erase(private))
+
+    def stored_marks(self) -> Marks:
+        """As the file has them now."""
+        record = self._archive.read(self._walls.name) if self._archive else None
+        if record and record.erasures != self._record.erasures:
+            self.save()
+        return record.marks if record else self.marks
+
+    def forget(self, label: str | None = None) -> None:
+        """One person or everyone, on every similar map too, from which they could be copied back."""
+        with self._changing() as (record, write):
+            others = self._archive.read_all()[0] if self._archive else {}
+            for name, other in others.items():
+                if self._archive and name != self._walls.name and self._walls.resembles(other.walls):
+                    self._archive.write(name, other.without(label))
+            write(record.without(label))
+        self.habits.forget(label)
+
+    @contextmanager
+    def _changing(self) -> Iterator[tuple[Record, Callable[[Record], None]]]:
+        """The file's present content with the unsaved visits added, and a function that replaces it."""
+        if not (archive := self._archive):
+            yield Record(self._walls, marks=self.marks), lambda record: None
+            return
+        with self._saving, archive.changing():
+            stored = archive.read(self._walls.name) or replace(self._record, habits=Habits())
+            visits = self._unsaved.copy()
+
+            def write(record: Record) -> None:
+                archive.write(self._walls.name, record)
+                labels = (None, *self.habits.labels)
+                self._erased.extend(label for label in labels if stored.has_erased(label, self._record))
+                self._record = record
+                for _ in visits:
+                    self._unsaved.popleft()
+
+            yield self._with(visits, stored), write
+
+    def _with(self, visits: deque[Visit], stored: Record) -> Record:
+        habits = Habits(stored.habits.arrays())
+        for visit in visits:
+            if not stored.has_erased(visit.label, self._record) and not stored.marks.is_private(
+                visit.place_m
+            ):
+                habits.note(*visit)
+        habits.erase(self._private)
+        return replace(stored, walls=self._walls, habits=habits)
+
+    def _load(self, archive: Archive, before: "Memory | None") -> Record:
+        if before:
+            before.save_or_warn()
+        if own := archive.read(self._walls.name):
+            return self._reopened(archive, own, before)
+        if not (before or archive.names()):
+            return Record(self._walls)
+        records, faults = archive.read_all()
+        last = before._walls.name if before else None
+        if before:  # Its file may have been unwritable.
+            records.setdefault(before._walls.name, before._record)
+        if record := inherit(self._walls, records, last):
+            self.note = CHANGED
+            return self._stored(archive, record, records)
+        if faults:  # That one may hold this map's zones.
+            raise faults[0]
+        if any(not record.is_empty for record in records.values()):
+            self.note = REPLACED
+        return Record(self._walls)
+
+    def _reopened(self, archive: Archive, own: Record, before: "Memory | None") -> Record:
+        if own.walls.name != self._walls.name:  # Release 0.1 let similar maps share a file.
+            self._stored(archive, own, {})
+        last = before._record if before else own
+        if last.edition > own.edition and self._walls.likeness(last.walls) >= SAME_MAP_SHARE:
+            with archive.changing():
+                own = archive.read(self._walls.name) or own
+                own = replace(own, marks=own.marks.joined(last.marks), edition=last.edition)
+                archive.write(self._walls.name, own)
+        return own
+
+    def _stored(self, archive: Archive, record: Record, records: Mapping[str, Record]) -> Record:
+        """Give a record its own file, unless another program has been quicker."""
+        name = record.walls.name
+        try:
+            with archive.changing():
+                if quicker := archive.read(name):
+                    return quicker
+                if parent := archive.read(record.parent):  # Someone may have been erased since it was read.
+                    record = replace(record, habits=parent.habits, erasures=parent.erasures)
+                archive.write(name, record)
+                archive.prune(records)
+        except (InputError, OSError) as error:
+            logging.getLogger("heeler").warning("This map's zones were not saved. %s", error)
+        return record
 
 
-def _walls_m(grid: Grid) -> Floats:
-    """The edge of the free space, thinned."""
-    edge_m = grid.centres_m(*np.nonzero(grid.edge))
-    steps = np.unique(np.round(edge_m / WALL_STEP_M + 0.01) @ (1, 1j))
-    return np.column_stack([steps.real, steps.imag]) * WALL_STEP_M + 0.0
-
-
-def _shared(walls_m: Floats, others_m: Any) -> float:
-    if np.array_equal(walls_m, others_m):
-        return 1.0
-    if np.shape(others_m)[1:] != (2,) or not np.isfinite(others_m).all():
-        return 0.0
-    return min(_share_within(walls_m, others_m), _share_within(others_m, walls_m))
-
-
-def _share_within(walls_m: Floats, others_m: Floats) -> float:
-    """Of the walls that the others have too."""
-    if not (len(walls_m) and len(others_m)):
-        return 0.0
-    apart_m, _ = KDTree(others_m).query(walls_m, distance_upper_bound=2 * SAME_WALL_M)
-    return float(np.mean(apart_m <= SAME_WALL_M + 1e-6))
+@atexit.register
+def _save_all() -> None:
+    for memory in list(_open):
+        memory.save_or_warn()

@@ -46,7 +46,7 @@ function chooseTool(tool) {
 async function mark(changes) {
   draft.isSaving = true;
   home.edits++;
-  const map = await ask("PATCH", "map", changes, 60000);
+  const map = await ask("PATCH", "map", { ...changes, revision: home.map.revision }, 60000);
   home.edits++;
   draft.isSaving = false;
   if (map) takeMap(map);
@@ -116,7 +116,9 @@ canvas.onpointerup = canvas.onpointercancel = ({ type }) => {
 };
 byId("naming").onsubmit = async (event) => {
   event.preventDefault();
-  if (draft.isSaving || !(await mark({ places: { ...home.map.places, [byId("place-name").value.trim()]: draft.place } }))) return;
+  const name = byId("place-name").value.trim();
+  if (Object.hasOwn(home.map.places, name) && !confirm(`There is already a place called ${name}. Move it here?`)) return;
+  if (draft.isSaving || !(await mark({ places: { ...home.map.places, [name]: draft.place } }))) return;
   byId("naming").reset();
   chooseTool(null);
 };

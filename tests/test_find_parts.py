@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 
 import cv2
 import numpy as np
@@ -255,6 +256,8 @@ def verify(ground, detectors, checks, picture_at):
             tick / 10,
         )
         assert detectors.usual.calls - before <= 1
+    while verification.is_busy:
+        time.sleep(0.01)
     verification.finish(2.0)
     return lead.is_verified
 
@@ -274,6 +277,22 @@ def test_a_verification_runs_one_tile_a_tick_or_a_heavy_model_aside(ground):
     usual, heavy = Bright(score=0.2), Bright()
     assert verify(ground, Detectors(usual, heavy), ("thorough",), seated)
     assert (usual.calls, heavy.calls) == (0, 1) and threading.current_thread() not in heavy.threads
+
+
+def test_no_tick_waits_for_a_heavy_model_that_hangs(ground):
+    heavy, released = Bright(), threading.Event()
+    heavy.detect = lambda image, region=None: released.wait(60) and Bright().detect(image)
+    leads, pose = Leads(ground.home), Pose(1.0, 2.0, 0.0)
+    lead = leads.at(np.array([4.0, 2.0]), pose, 0.0)
+    verification, busy = Verification(Config(), Detectors(Bright(), heavy), ("thorough",), leads, lead), []
+    for now_s in (0.0, 5.0, 31.0):
+        verification.watch(
+            Observation(now_s, colour=ColourImage(seated(0), mount=Mount(z_m=1.0))), pose, now_s
+        )
+        busy.append(verification.is_busy)
+    verification.finish(31.0)
+    released.set()
+    assert busy == [True, True, False] and not lead.is_verified
 
 
 @pytest.mark.parametrize(("column", "is_verified"), [(330, True), (560, False), (None, False)])

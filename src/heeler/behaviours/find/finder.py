@@ -116,7 +116,8 @@ class Finder:
             return None
         chances = search.chances(home) if search else None
         if chances is None:
-            chances = usual_chances(home, ground.public_habits(), knowledge.now, label)
+            habits = ground.public_habits()
+            chances = usual_chances(home, habits, knowledge.now_by(habits), label)
         return ground.survey(chances, knowledge.localisation.pose)
 
 

@@ -49,7 +49,11 @@ class Knowledge:
 
     @property
     def now(self) -> When:
-        when, then_s = self._clock or (When(self.habits.newest_s, is_timed=False), self._time_s)
+        return self.now_by(self.habits)
+
+    def now_by(self, habits: Habits) -> When:
+        """Without a clock, time goes on from the newest visit."""
+        when, then_s = self._clock or (When(habits.newest_s, is_timed=False), self._time_s)
         passed_s = self._time_s - then_s
         return when._replace(stamp_s=when.stamp_s + (passed_s if abs(passed_s) < 1e9 else 0.0))
 

@@ -5,14 +5,23 @@ export HEELER_TOOLS ?= $(abspath ../shared/tools)
 export HEELER_ROS ?= $(abspath $(VENV)/ros)
 EXTRAS := $(VENV)/has-train $(VENV)/has-sim3d $(VENV)/has-cluster
 
-.PHONY: demo test lint ros settings install-check
+.PHONY: demo test test-slow score score-quick lint ros settings install-check
 
 demo: $(VENV)/has-base
 	$(BIN)/heeler demo
 
 # The extras and ROS are large: the tests that need them skip without them, except in CI.
-test: $(VENV)/has-test $(if $(filter true,$(CI)),$(EXTRAS) ros)
-	$(BIN)/pytest -n auto
+test test-slow: $(VENV)/has-test $(if $(filter true,$(CI)),$(EXTRAS) ros)
+
+test:
+	$(BIN)/pytest -n auto -m "not slow"
+
+test-slow:
+	$(BIN)/pytest -n auto -m slow
+
+# ROWS="field 'cases/stop*'" picks rows.
+score score-quick: $(VENV)/has-pyrvo
+	$(BIN)/python benchmarks/score.py $(if $(filter score-quick,$@),--quick) $(ROWS)
 
 lint: $(VENV)/has-lint $(EXTRAS)
 	$(BIN)/ruff check
@@ -36,6 +45,11 @@ install-check:
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+# The referee's crowds. It needs none of the packages that pyrvo asks for.
+$(VENV)/has-pyrvo: $(VENV)/has-base
+	$(BIN)/pip install --quiet --no-deps pyrvo==0.4.3
+	@touch $@
 
 .PRECIOUS: $(VENV)/has-%
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip

@@ -1,3 +1,4 @@
+import fcntl
 import importlib.util
 import os
 import subprocess
@@ -18,6 +19,31 @@ settings.load_profile("seeded")
 
 def absent(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compile_once(tmp_path_factory):
+    """A worker waits for a function that another is compiling, and then loads it from the cache."""
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        return
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.dispatcher import Dispatcher
+
+    compile_alone = Dispatcher.compile
+    folder = tmp_path_factory.getbasetemp().parent
+
+    def compile_in_turn(dispatcher, signature):
+        function = dispatcher.py_func
+        if not dispatcher.stats.cache_path:
+            return compile_alone(dispatcher, signature)
+        with (
+            global_compiler_lock,
+            (folder / f"{function.__module__}.{function.__name__}.lock").open("w") as lock,
+        ):
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            return compile_alone(dispatcher, signature)
+
+    Dispatcher.compile = compile_in_turn
 
 
 @pytest.fixture(scope="session")

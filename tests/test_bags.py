@@ -147,6 +147,12 @@ def test_the_parts_of_a_killed_recorders_bag_are_read_in_turn(data, tmp_path):
     assert set(both[: len(first)]) == set(first) and len(both) > 1.4 * len(first)
 
 
+def test_a_renamed_file_is_not_called_damaged(data, tmp_path):
+    shutil.copyfile(data / NEATO / "metadata.yaml", tmp_path / "metadata.yaml")
+    shutil.copyfile(data / NEATO / "person_follower_demo_0.db3", tmp_path / "renamed.db3")
+    assert arrivals(tmp_path) == arrivals(data / NEATO)
+
+
 def test_a_bag_with_no_message_left_is_named_and_the_old_output_kept(refusal, data, tmp_path):
     (tmp_path / "cut.bag").write_bytes((data / WHOLE_BAGS[0]).read_bytes()[:4200])
     (tmp_path / "decisions.csv").write_text("kept")

@@ -10,13 +10,23 @@ import pytest
 from rosbags.rosbag2 import Writer
 from worlds import LENS, Rig, block, room
 
-from heeler import ColourImage, Companion, Config, DepthImage, Mount, Observation, Odometry, OnnxDetector
+from heeler import (
+    ColourImage,
+    Companion,
+    Config,
+    DepthImage,
+    Mount,
+    Observation,
+    Odometry,
+    OnnxDetector,
+    Pose,
+)
 from heeler.doctor.bag import sample_bag
 from heeler.doctor.examination import CHECKS
 from heeler.doctor.registration import misalignment
 from heeler.doctor.speed import check_speed
 from heeler.doctor.starting import starting_settings
-from heeler.io.ros.messages import Message, stamp, typestore
+from heeler.io.ros.messages import Message, pose, stamp, typestore
 from heeler.io.ros.readings import TRANSFORMS, sensed
 
 CAMERA = Mount(x_m=0.1, z_m=0.6, pitch_rad=0.2)
@@ -112,6 +122,12 @@ def driving(linear_mps, scan=lambda scan: scan.ranges_m):
     return {"see": see}
 
 
+def as_infrared(message):
+    if message.topic != DEPTH:
+        return message
+    return Message("camera/ir/image_raw", message.type_name, message.fields | {"encoding": "mono16"})
+
+
 FAULTS = {
     "problem topics no odometry": dropping("odom"),
     "problem topics cannot be used": editing(COLOUR, lambda *_: {"encoding": "nv21"}),
@@ -127,6 +143,15 @@ FAULTS = {
     "problem transforms lidar's frame, adrift": reframing("scan"),
     "problem transforms depth camera's frame, adrift": reframing(DEPTH),
     "warning transforms too high to see legs": seeing("scan", mount=Mount(z_m=1.1)),
+    "problem odometry two sources": {
+        "see": lambda seen, tick: replace(seen, odometry=Odometry(900.0 * (tick % 2)))
+    },
+    "warning odometry 0.29 m and 0° from where tf": editing(
+        "odom", lambda _, tick: {"pose": {"pose": pose(Pose(tick / 100))}}
+    ),
+    "warning topics infrared or the like, so it is not read": {
+        "send": lambda message, tick: as_infrared(message)
+    },
     "problem odometry speed does not": driving(0.0),
     "warning lidar 6 beams (behind)": seeing("scan", ranges_m=with_post(0.3)),
     "problem lidar move with it": driving(0.5, with_post(0.3)),
@@ -156,6 +181,30 @@ def test_each_fault_is_named_with_what_to_do(record, name):
     found = faults(record(**FAULTS[name]))
     assert any((f.level, f.check) == (level, check) and words in f.words + f.advice for f in found), found
     assert all(finding.advice for finding in found)
+
+
+def test_infrared_that_is_named_as_depth_is_a_problem(record):
+    bag = record(send=lambda message, tick: as_infrared(message))
+    found = faults(bag, Config(ros={"depth": "/camera/ir/image_raw"}))
+    assert any(f.level == "problem" and "Brightness would be taken for distance" in f.words for f in found)
+
+
+def test_the_odometry_that_agrees_with_tf_is_written_to_the_settings(record):
+    def send(message, tick):
+        if message.topic != "odom":
+            return message
+        drifted = message.fields | {"pose": {"pose": pose(Pose(1.0))}}
+        return message._replace(fields=drifted) if tick % 2 else message._replace(topic="odometry/local")
+
+    assert 'odometry = "/odometry/local"' in starting_settings(Config(), findings(record(send=send)))
+
+
+def test_stamps_that_count_from_a_start_are_called_simulated(record):
+    def later(observation, tick):
+        scan = replace(observation.scan, stamp_s=observation.time_s)
+        return replace(observation, time_s=observation.time_s + 1.7e9, scan=scan)
+
+    assert any("simulated time" in finding.advice for finding in faults(record(see=later)))
 
 
 def test_a_slow_computer_is_a_problem(record, monkeypatch):

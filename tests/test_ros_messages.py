@@ -10,6 +10,7 @@ import pytest
 
 from heeler import ConfigError, InputError
 from heeler.io.ros.images import decode
+from heeler.io.ros.messages import _build as built
 from heeler.io.ros.observer import Observer
 from heeler.io.ros.topics import assign_roles
 
@@ -78,9 +79,8 @@ def test_mounts_come_from_the_whole_tree():
 
 @pytest.mark.parametrize(("focal_px", "expected_px"), [(0.0, None), (500.0, 250.0)])
 def test_camera_info_is_scaled_to_the_picture_unless_uncalibrated(focal_px, expected_px):
-    info = Message(
-        header=header("optical"), width=4, height=4, k=[focal_px, 0, 1.5, 0, focal_px, 1.5, 0, 0, 1]
-    )
+    fields = {"width": 4, "height": 4, "k": [focal_px, 0, 1.5, 0, focal_px, 1.5, 0, 0, 1]}
+    info = built("sensor_msgs/msg/CameraInfo", fields)
     lens = observed(colour=image(bytes(4), "mono8", 2, 2, 2), colour_info=info).colour.intrinsics
     assert (lens and lens.fx_px) == expected_px
 

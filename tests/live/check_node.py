@@ -253,6 +253,36 @@ def test_it_does_not_bypass_a_multiplexer(stage):
     assert not rig.call("follow").success
 
 
+def test_late_scans_stop_it(stage):
+    rig = stage.rig()
+    stage.start()
+    rig.get_moving()
+    plain = rig.observation
+    rig.observation = lambda: replace(plain(), scan=replace(plain().scan, stamp_s=rig.time_s - 2.5))
+    rig.run(lambda: rig.speeds[-1] == 0 and rig.status["reason"] == "stale_scan")
+    rig.run(lambda: any("scan is late" in problem for problem in stage.sensors.problems()))
+
+
+@pytest.mark.parametrize("topic", ["scan", "camera/depth/image_raw"])
+def test_it_starts_no_job_on_a_range_sensor_that_tf_does_not_place(stage, topic):
+    rig = stage.rig()
+    depth = DepthImage(np.full((48, 64), 900, np.uint16), mount=Mount(z_m=1.0))
+    rig.observation = lambda plain=rig.observation: replace(plain(), depth=depth)
+    publish = rig.robot.publish
+
+    def adrift(message):
+        if message.topic == topic:
+            message.fields["header"]["frame_id"] = "adrift"
+        publish(message)
+
+    rig.robot.publish = adrift
+    stage.start()
+    rig.run(lambda: f"Cannot use {stage.namespace}/{topic}" in str(rig.status.get("notice")))
+    assert not rig.call("follow").success
+    rig.robot.publish = publish
+    rig.get_ready()
+
+
 def test_silent_sensors_stop_it(stage):
     rig = stage.rig()
     stage.start()
@@ -351,6 +381,8 @@ def test_it_searches_the_map_that_is_published_and_takes_an_answer(stage):
     assert "needs a map" in rig.call("find").message
     rig.robot.publish(map_message("map", Grid(walls, 0.1), 0.0))
     rig.run(stage.companion.survey)
+    mapped_s = rig.time_s  # Transforms have queued up meanwhile, and are too old to go by.
+    rig.run(lambda: stage.ticks[-1][0].time_s > mapped_s and stage.ticks[-1][0].map_from_odom)
     assert rig.start("find", label="ann") == (True, "")
     rig.run(lambda: (rig.status["search"] or {}).get("stage") == "waiting")
     assert rig.call("answer").success

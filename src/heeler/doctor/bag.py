@@ -5,8 +5,15 @@ from pathlib import Path
 from heeler.core.config.ros import RosConfig
 from heeler.doctor.sample import Sample, Stream
 from heeler.io.ros.bag_files import Topic, open_reader
-from heeler.io.ros.images import is_depth
-from heeler.io.ros.topics import ROLE_OF_TYPE, SENSOR_ROLES, Endpoint, assign_roles, rank
+from heeler.io.ros.topics import (
+    NOT_DEPTH,
+    ROLE_OF_TYPE,
+    SENSOR_ROLES,
+    Endpoint,
+    assign_roles,
+    image_role,
+    rank,
+)
 
 
 def sample_bag(path: Path, config: RosConfig, duration_s: float) -> Sample:
@@ -31,13 +38,15 @@ def sample_bag(path: Path, config: RosConfig, duration_s: float) -> Sample:
     roles = {topic: _role(stream) for topic, stream in streams.items() if stream.kept or stream.damaged}
     offered = {topic: role for topic, role in roles.items() if role not in left_out}
     uses = assign_roles(offered, {role: topic for role, topic in wanted.items() if role not in left_out})
-    rivals = {role: rank([t for t, its in offered.items() if its == role]) for role in SENSOR_ROLES}
+    rivals = {
+        role: rank([t for t, its in offered.items() if its == role]) for role in (*SENSOR_ROLES, NOT_DEPTH)
+    }
     return Sample(streams, uses, rivals, types, start_s, end_s, is_whole=reader.is_whole)
 
 
 def _role(stream: Stream) -> str:
     role = ROLE_OF_TYPE[stream.type_name]
-    return "depth" if role == "colour" and stream.kept and is_depth(stream.newest) else role
+    return image_role(stream.topic, stream.newest) if role == "colour" and stream.kept else role
 
 
 def _publishers(topic: Topic) -> list[Endpoint]:

@@ -35,8 +35,12 @@ def check_cameras(sample: Sample, config: Config) -> Iterator[Finding]:
         else:
             cause = "is not calibrated" if sample.heard(f"{role}_info") else "has no camera_info beside it"
             is_guessed = config.camera.field_of_view_rad == Config().camera.field_of_view_rad
-            level = problem if role == "depth" and is_guessed else warning
-            yield level("camera", f"The {name} {cause}, so its view is taken to be {view} wide.", CALIBRATE)
+            if role == "depth" and is_guessed:
+                yield problem("camera", f"The {name} {cause}. The robot will not drive.", CALIBRATE)
+            else:
+                yield warning(
+                    "camera", f"The {name} {cause}, so its view is taken to be {view} wide.", CALIBRATE
+                )
         if role == "colour" and max(np.quantile(image.pixels[::8, ::8], 0.95) for image in images) < DARKEST:
             yield warning(
                 "camera", "The colour pictures are almost black.", "Uncover the lens, or add light."

@@ -4,7 +4,8 @@ from heeler.core.config import Config
 from heeler.doctor.cameras import check_cameras, check_depth
 from heeler.doctor.findings import Finding
 from heeler.doctor.lidar import check_lidar
-from heeler.doctor.mounts import check_odometry, check_transforms
+from heeler.doctor.mounts import check_transforms
+from heeler.doctor.odometry import check_odometry
 from heeler.doctor.sample import Sample
 from heeler.doctor.speed import Builder, check_speed
 from heeler.doctor.timing import check_rates, check_stamps

@@ -5,7 +5,7 @@ from typing import Any
 
 from heeler.core.config.ros import RosConfig
 from heeler.doctor.sample import Sample, Stream, Velocity
-from heeler.io.ros.topics import SENSOR_ROLES
+from heeler.io.ros.topics import NOT_DEPTH, SENSOR_ROLES
 from heeler.ros.discovery import TYPES, Discovery, likeliest
 from heeler.ros.drivers import velocity_topics
 from heeler.ros.graph import published_topics, publishers, subscribe, subscribers
@@ -22,7 +22,8 @@ def sample_robot(session: Session, config: RosConfig, duration_s: float) -> Samp
     uses, streams = discovery.settle(likeliest), dict[str, Stream]()
     for _ in range(MOST_ROUNDS):  # Discovery may hear of a node only after some seconds.
         # A camera that sends nothing has no role, but it is what the user needs to hear of.
-        for name in {*uses, *discovery.unheard} - streams.keys():
+        # Every odometry is heard, to find the one that tf goes by.
+        for name in {*uses, *discovery.unheard, *discovery.candidates("odometry")} - streams.keys():
             topic = discovery.topics[name]
             streams[name] = Stream(name, topic.type_name, list(topic.publishers))
             subscribe(session, topic, partial(_receive, session, streams[name]), depth=QUEUE)
@@ -36,7 +37,7 @@ def sample_robot(session: Session, config: RosConfig, duration_s: float) -> Samp
     return Sample(
         streams,
         uses,
-        {role: discovery.candidates(role) for role in SENSOR_ROLES},
+        {role: discovery.candidates(role) for role in (*SENSOR_ROLES, NOT_DEPTH)},
         {name: topic.type_name for name, topic in published_topics(session).items()},
         start_s,
         session.now_s,

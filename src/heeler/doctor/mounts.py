@@ -1,19 +1,15 @@
-"""Whether tf says where each sensor is, and whether the odometry can be believed."""
+"""Whether tf says where each sensor is."""
 
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from heeler.core.config import Config
 from heeler.core.observation import Mount
-from heeler.core.odometry import is_sound
 from heeler.doctor.findings import SENSORS, Finding, ok, problem, warning
 from heeler.doctor.sample import Sample
 from heeler.io.ros.transforms import BASE_FRAMES
 
 HIGHEST_LEGS_M = 0.8
-MOVING_MPS = 0.08
 PUBLISH = "Run robot_state_publisher with the robot's URDF, or a static_transform_publisher"
 
 
@@ -59,33 +55,10 @@ def _mounted(role: str, mount: Mount, config: Config) -> Finding:
 def _unmounted(role: str, frame: str, config: Config) -> Finding:
     words = f"No transform leads from the base to the {SENSORS[role]}'s frame, {frame}."
     if role == "scan":
-        words += " It is taken to be at the axle and facing ahead; if not, obstacles are misplaced."
+        words += " The robot will not drive."
         return problem("transforms", words, f"{PUBLISH}.")
     if config.camera.height_m:
         return ok("transforms", f"{words} The camera settings stand in for it.")
     cost = "The robot will not drive." if role == "depth" else "Distances to people are rougher."
     level = problem if role == "depth" else warning
     return level("transforms", f"{words} {cost}", f"{PUBLISH}; or set camera.height_m and camera.pitch_rad.")
-
-
-def check_odometry(sample: Sample, config: Config) -> Iterator[Finding]:
-    readings = sample.readings("odometry")
-    if not all(map(is_sound, readings)):
-        advice = "Check the wheel size and units in the base's driver."
-        yield problem("odometry", "Odometry is not finite, or is far beyond what a base can do.", advice)
-    elif len(readings) > 5:
-        stamps_s, *places_m, speeds_mps = np.array(
-            [(r.stamp_s, r.x_m, r.y_m, r.linear_mps) for r in readings]
-        ).T
-        moved_mps = np.hypot(*np.diff(places_m)) / np.diff(stamps_s).clip(min=1e-3)
-        is_moving = moved_mps > MOVING_MPS
-        if (
-            is_moving.sum() >= 5
-            and np.median(np.abs(speeds_mps[1:] / moved_mps.clip(min=1e-9))[is_moving]) < 0.3
-        ):
-            words = (
-                "The odometry's position moves but its speed does not, so braking distances come out short."
-            )
-            yield problem(
-                "odometry", words, "Have the driver fill in twist, or use robot_localization's output."
-            )

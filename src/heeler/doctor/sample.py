@@ -103,9 +103,10 @@ class Sample:
         for _, role, message in messages:
             if role == "tf" or role.endswith("_info"):
                 observer.receive(role, message, self.start_s)
+        topics = {role: topic for topic, roles in self.uses.items() for role in roles}
         next_arrivals_s = [*(arrival_s for arrival_s, _, _ in messages[1:]), math.inf]
         for (arrival_s, role, message), next_s in zip(messages, next_arrivals_s, strict=False):
-            observer.receive(role, message, arrival_s)
+            observer.receive(role, message, arrival_s, topics.get(role, ""))
             if role in (*PEOPLE_ROLES, "depth"):
                 due_s = min(due_s, arrival_s + PAIRING_S)
             if next_s >= due_s:

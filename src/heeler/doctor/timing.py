@@ -10,13 +10,14 @@ from heeler.core.config import Config
 from heeler.doctor.findings import SENSORS, Finding, ok, problem, warning
 from heeler.doctor.sample import Sample, Stream
 from heeler.doctor.topics import is_best_effort
-from heeler.io.ros.observer import OTHER_CLOCK_S
+from heeler.io.ros.stamps import MOST_AHEAD_S, OTHER_CLOCK_S
 
 GUARDED = ("odometry", "scan", "depth")  # The robot halts when one of these is late.
 SLOWEST_CAMERA_HZ = 5.0
 MOST_DROPPED = 0.05
 AHEAD_S = 0.05
 SYNCHRONISE = "Synchronise the computers' clocks with chrony."
+YEAR_2001_S = 1e9  # A clock that reads less counts from a start of its own.
 
 
 def check_rates(sample: Sample, config: Config) -> Iterator[Finding]:
@@ -92,7 +93,11 @@ def check_stamps(sample: Sample, config: Config) -> Iterator[Finding]:
             yield problem("stamps", "use_sim_time is on, but nothing publishes /clock.", advice)
             return
     streams = {role: stream for role in SENSORS if (stream := sample.heard(role))}
-    faults = [fault for role, stream in streams.items() if (fault := _stamps(stream, role in GUARDED))]
+    faults = [
+        fault
+        for role, stream in streams.items()
+        if (fault := _stamps(stream, role in GUARDED, sample.is_live))
+    ]
     yield from faults
     if streams and not faults:
         delay_ms = 1000 * max(0, *map(_delay_s, streams.values()))
@@ -105,7 +110,19 @@ def _delay_s(stream: Stream) -> float:
     return float(np.median(np.subtract(stream.arrivals_s, stream.stamps_s)))
 
 
-def _stamps(stream: Stream, is_guarded: bool) -> Finding | None:
+def _other_clock(stream: Stream, delay_s: float, is_live: bool) -> Finding:
+    side = "behind" if delay_s > 0 else "ahead of"
+    words = f"The stamps on {stream.topic} are {abs(delay_s):.{int(abs(delay_s) < 10)}f} s {side} the clock."
+    advice = f"{SYNCHRONISE} If they agree, its driver or the network is that slow."
+    if stream.stamps_s[-1] < YEAR_2001_S < stream.arrivals_s[-1]:
+        remedy = "add --ros-args -p use_sim_time:=true" if is_live else "record with --use-sim-time"
+        advice = f"They look like simulated time: {remedy}. On a real robot, have the driver use ROS time."
+    if is_live:
+        return problem("stamps", f"{words} It counts as stale, and is not used.", advice)
+    return warning("stamps", f"{words} A replay goes by arrival; a live robot would not use it.", advice)
+
+
+def _stamps(stream: Stream, is_guarded: bool, is_live: bool) -> Finding | None:
     topic, steps_s, delay_s = stream.topic, np.diff(stream.stamps_s), _delay_s(stream)
     unknown, mend = (
         "Heeler goes by arrival, and cannot allow for the delay",
@@ -121,9 +138,8 @@ def _stamps(stream: Stream, is_guarded: bool) -> Finding | None:
     if (steps_s < 0).any():
         words = f"The stamps on {topic} ran backwards, by up to {-steps_s.min():.2f} s."
         return warning("stamps", words, f"Check that only one node publishes there. {SYNCHRONISE}")
-    if abs(delay_s) > OTHER_CLOCK_S:
-        words = f"The stamps on {topic} are {abs(delay_s):.0f} s {'behind' if delay_s > 0 else 'ahead of'}"
-        return warning("stamps", f"{words} the clock. {unknown}.", SYNCHRONISE)
+    if not -MOST_AHEAD_S <= delay_s <= OTHER_CLOCK_S:
+        return _other_clock(stream, delay_s, is_live)
     if delay_s < -AHEAD_S:
         return warning(
             "stamps", f"The stamps on {topic} are {-delay_s:.2f} s ahead of the clock.", SYNCHRONISE

@@ -6,7 +6,7 @@ from heeler.core.config import Config
 from heeler.doctor.findings import SENSORS, Finding, ok, problem, warning
 from heeler.doctor.sample import Sample, Stream
 from heeler.io.ros.images import COLOUR_ENCODINGS, DEPTH_ENCODINGS
-from heeler.io.ros.topics import ROLE_OF_TYPE, is_mux
+from heeler.io.ros.topics import NOT_DEPTH, ROLE_OF_TYPE, image_role, is_mux
 
 OWN_TOPICS = ("/rosout", "/parameter_events")
 SENT_KINDS = {None: {"Twist", "TwistStamped"}, True: {"TwistStamped"}, False: {"Twist"}}  # By ros.stamped.
@@ -23,6 +23,7 @@ def check_topics(sample: Sample, config: Config) -> Iterator[Finding]:
         yield warning("topics", "The bag is cut off or damaged.", advice)
     for role in SENSORS:
         yield from _choice(sample, config, role)
+    yield from _not_depth(sample, config)
     for stream in sample.streams.values():
         if stream.damaged and stream.topic in sample.uses:
             words = f"{stream.damaged} messages on {stream.topic} are damaged, or not of the standard type."
@@ -51,7 +52,24 @@ def _choice(sample: Sample, config: Config, role: str) -> Iterator[Finding]:
     if sample.ticks and role != "force" and (why := sample.undecodable.get(role)):
         encodings = ", ".join(DEPTH_ENCODINGS if role == "depth" else COLOUR_ENCODINGS)
         advice = f"Have the driver send JPEG, PNG, or one of: {encodings}."
+        advice = "Name its rectified topic instead." if "distort" in why else advice
         yield problem("topics", f"{stream.topic} cannot be used: {why}.", advice)
+
+
+def _not_depth(sample: Sample, config: Config) -> Iterator[Finding]:
+    what = "is encoded as depth is, but its name or encoding says that it holds infrared or the like"
+    depth = sample.heard("depth")
+    if depth and image_role(depth.topic, depth.newest) == NOT_DEPTH:
+        words = f"ros.depth names {depth.topic}, which {what}. Brightness would be taken for distance."
+        yield problem("topics", words, "Name the camera's depth topic. If this is it, put depth in its name.")
+    for topic in sample.rivals.get(NOT_DEPTH, ()):
+        words = f"{topic} {what}, so it is not read."
+        if depth is None and config.ros.depth is None:
+            yield warning(
+                "topics", words, "Turn on the camera's depth stream. If this is it, name it in ros.depth."
+            )
+        elif topic not in sample.uses:
+            yield ok("topics", words)
 
 
 def _missing(sample: Sample, config: Config) -> Iterator[Finding]:

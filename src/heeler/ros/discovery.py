@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from heeler.core.errors import ConfigError
-from heeler.io.ros.topics import ROLE_OF_TYPE, info_of, rank, role_of, stream_of
+from heeler.io.ros.topics import ROLE_OF_TYPE, can_serve, info_of, rank, role_of, stream_of
 from heeler.ros.graph import Topic, published_topics, subscribe
 from heeler.ros.session import Session
 
@@ -133,7 +133,7 @@ class Discovery:
 
     def _sample(self, name: str, message: Any) -> None:
         self._samples[name] += 1
-        role = role_of("sensor_msgs/msg/Image", message)
+        role = role_of(name, "sensor_msgs/msg/Image", message)
         if role or self._samples[name] >= MOST_SAMPLES:
             self._picture_roles.setdefault(name, role)
 
@@ -143,7 +143,7 @@ class Discovery:
         for role, name in self.chosen.items():
             if name not in self.topics or (name in self._probes and role in PICTURES):
                 continue
-            if self._role(name) != role:
+            if not can_serve(self._role(name), role):
                 others = ", ".join(self.candidates(role)) or "(there is none)"
                 raise ConfigError(f"{name} is no {role} topic. Choose from: {others}.")
             uses[name] = [role]

@@ -9,6 +9,7 @@ from heeler.core.kinematics import Twist
 from heeler.io.ros.topics import is_mux
 from heeler.ros.graph import node_of, publishers, subscribers
 from heeler.ros.session import Session, message_class
+from heeler.ros.watchdog import is_from_watchdog
 
 from rclpy.qos import qos_profile_sensor_data  # isort: skip
 
@@ -48,11 +49,13 @@ class _Echo:
         self._node.destroy_subscription(self._subscription)
 
     def _hear(self, message: Any) -> None:
-        awaited, heard = list(self.awaited), to_twist(message)  # The watchdog may add one meanwhile.
-        if heard not in awaited:
+        if is_from_watchdog(message):
+            return
+        heard = to_twist(message)
+        if heard not in self.awaited:
             self._foreign_s = time.monotonic()
             return
-        for _ in range(awaited.index(heard) + 1):
+        for _ in range(self.awaited.index(heard) + 1):
             self.awaited.popleft()
 
 

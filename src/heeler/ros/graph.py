@@ -4,6 +4,7 @@ from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 from heeler.io.ros.topics import Endpoint
+from heeler.ros import watchdog
 from heeler.ros.session import Session, message_class
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy  # isort: skip
@@ -28,7 +29,8 @@ def published_topics(session: Session, types: Container[str] | None = None) -> d
 
 
 def publishers(session: Session, topic: str) -> list[Endpoint]:
-    return _others(session, session.node.get_publishers_info_by_topic(topic))
+    ends = _others(session, session.node.get_publishers_info_by_topic(topic))
+    return [end for end in ends if not end.node.endswith(f"/{watchdog.NAME}")]
 
 
 def subscribers(session: Session, topic: str) -> list[Endpoint]:

@@ -113,7 +113,8 @@ class Node:
             if self._recorder:
                 self._recorder.add(observation, decision, self._companion.private_zones, may_learn)
         self._mode, self._ticked_s, observer = decision.mode, now_s, self._sensors.observer
-        placing = Placing.of(observation, observer.odometry_frame, observer.base_frame)
+        frames = observer.odometry_frames
+        placing = Placing.of(observation, frames.name, observer.base_frame, frames.tf_from_topic)
         self._wheels.frame = observer.base_frame
         self._reports.tick(decision, placing, time.monotonic() - started_s)
         for feed in self.feeds:
@@ -121,7 +122,8 @@ class Node:
 
     def _drive(self, decision: Decision, started_s: float) -> None:
         command = None if decision.mode is Mode.IDLE else Twist(decision.linear_mps, decision.angular_radps)
-        if command is not None and (objection := self._wheels.objection):
+        unguarded = self._sensors.unguarded() if self._companion.config.ros.drive else None
+        if command is not None and (objection := self._wheels.objection or unguarded):
             self._companion.stop()
             self._session.warn(f"Stopped. {objection}")
             command = None
@@ -164,7 +166,8 @@ class Node:
     def _obstacle(self) -> str | None:
         if self._session.now_s == 0:
             return "Waiting for /clock, as use_sim_time is set."
-        return self._wheels.objection or self._sensors.blindness()
+        unusable = self._sensors.unusable_range_sensor() if self._companion.config.ros.drive else None
+        return self._wheels.objection or unusable or self._sensors.blindness()
 
     def _notice(self) -> str | None:
         """The node's own reason for not driving, which the decision knows nothing of."""

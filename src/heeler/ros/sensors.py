@@ -5,11 +5,15 @@ import time
 from functools import partial
 from typing import Any, NamedTuple
 
+from heeler.core.camera import Camera
 from heeler.core.config import Config
+from heeler.core.config.perception import CameraConfig
 from heeler.core.errors import InputError
 from heeler.core.grid import Grid
-from heeler.core.observation import Observation
+from heeler.core.observation import DepthImage, Observation
 from heeler.io.ros.observer import SWITCH_ROLES, Observer, to_grid
+from heeler.io.ros.stamps import MOST_AHEAD_S
+from heeler.people.timeline import OLDEST_S
 from heeler.ros.discovery import NONE, OPTIONAL_ROLES, Chooser, Discovery
 from heeler.ros.graph import Topic, subscribe
 from heeler.ros.session import Session
@@ -21,6 +25,7 @@ LATCHED_ROLES = {"tf", "map", "colour_info", "depth_info"}
 SUMMED_DEPTH = 100
 SILENT_S = 2.0
 MAP_PATIENCE_S = 10.0
+RANGE_ROLES = ("scan", "depth")
 
 
 class _Subscription(NamedTuple):
@@ -33,6 +38,7 @@ class Sensors:
     def __init__(self, session: Session, config: Config, wanted: dict[str, str | None]) -> None:
         self._session, self._discovery = session, Discovery(session, wanted)
         self.observer = Observer(is_live=True, force_range_n=config.carry.force_range_n)
+        self._camera = config.camera
         self._subscriptions: dict[str, _Subscription] = {}
         self._fresh: set[str] = set()  # Subscribed to only just now.
         self._inbox: dict[str, tuple[Any, float]] = {}
@@ -42,6 +48,7 @@ class Sensors:
         self._patience_s = max(SILENT_S, config.ros.stall_s)
         self._observed_s = -math.inf
         self._faults: dict[str, str] = {}
+        self._has_had_depth = False
         self.has_news = False  # Something has come that calls for a tick.
 
     @property
@@ -63,11 +70,16 @@ class Sensors:
     def observe(self, now_s: float) -> Observation:
         for role, (message, arrival_s) in self._inbox.items():
             # Simulated time comes in steps, and a message may come ahead of the step that it belongs to.
-            self.observer.receive(role, message, now_s if arrival_s == self._observed_s else arrival_s)
+            came_s = now_s if arrival_s == self._observed_s else arrival_s
+            self.observer.receive(role, message, came_s, self.topics.get(role, ""))
             self._faults.pop(role, None)
         self._inbox, self._observed_s, self.has_news = {}, now_s, False
         observation = self.observer.observe(now_s)
         self._faults |= self.observer.undecodable
+        for image in observation.depths:
+            if unknown := self._unknown_of(image):
+                self._faults["depth"] = unknown
+            self._has_had_depth |= not unknown
         return observation
 
     def take_map(self) -> Grid | None:
@@ -100,6 +112,17 @@ class Sensors:
         named = [name for role in PEOPLE_ROLES if (name := (chosen | self.topics).get(role, NONE)) != NONE]
         return f"Waiting for {' or '.join(named or kinds) or 'sightings'}."
 
+    def unusable_range_sensor(self) -> str | None:
+        """Each sees what the other misses, so the robot does not quietly go on without one."""
+        for role in RANGE_ROLES:
+            if role in self._faults:
+                return f"{self._complaint(role)} Fix that, or start with --{role} none."
+        return None
+
+    def unguarded(self) -> str | None:
+        """The guard halts for any sensor that fails, but cannot miss a camera that it has never had."""
+        return self._complaint("depth") if "depth" in self._faults and not self._has_had_depth else None
+
     def problems(self) -> list[str]:
         chosen = self._discovery.chosen
         silent = [
@@ -107,8 +130,28 @@ class Sensors:
             for role, name in chosen.items()
             if name != NONE and role != "map" and not self.is_heard(role) and name not in self._fresh
         ]
-        dropped = [f"Cannot use {self.topics.get(role, role)}: {why}." for role, why in self._faults.items()]
-        return [*silent, *self._unchosen(are_optional=True), *dropped]
+        dropped = [self._complaint(role) for role in self._faults]
+        return [*silent, *self._unchosen(are_optional=True), *dropped, *self._mistimed()]
+
+    def _complaint(self, role: str) -> str:
+        return f"Cannot use {self.topics.get(role, role)}: {self._faults[role]}."
+
+    def _unknown_of(self, image: DepthImage) -> str | None:
+        """What neither the robot nor the settings say about a depth camera."""
+        if not Camera.of(image, self._camera).knows_floor:
+            return "neither tf nor camera.height_m says how high above the floor it is"
+        if not image.intrinsics and self._camera.field_of_view_rad == CameraConfig().field_of_view_rad:
+            return "neither a camera_info nor camera.field_of_view_rad says how wide it sees"
+        return None
+
+    def _mistimed(self) -> list[str]:
+        return [
+            f"{self.topics.get(role, role)} is late, or stamped by another clock. Run `heeler doctor`."
+            for role, stamps in self.observer.stamps.items()
+            if role not in LATCHED_ROLES
+            and stamps.is_believed
+            and not -MOST_AHEAD_S <= stamps.delay_s <= OLDEST_S
+        ]
 
     def _unchosen(self, are_optional: bool) -> list[str]:
         return [

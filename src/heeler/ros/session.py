@@ -22,6 +22,7 @@ except ImportError as error:
     ) from error
 
 MOST_PASSES = 30
+PLAIN = {"use_global_arguments": False, "enable_rosout": False, "start_parameter_services": False}
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -37,8 +38,9 @@ def message_class(type_name: str) -> Any:
 class Session:
     """Callbacks run only within `pump` and `wait`, in the caller's thread."""
 
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Any, ros_args: Sequence[str] = ()) -> None:
         self.node = node
+        self.ros_args = ros_args
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._problems: Sequence[str] = ()
@@ -49,9 +51,8 @@ class Session:
     @cached_property
     def unmapped_node(self) -> Any:
         """A hidden node, for which topic names mean what they say."""
-        plain = {"use_global_arguments": False, "enable_rosout": False, "start_parameter_services": False}
         name, namespace = f"_{self.node.get_name()}_listener", self.node.get_namespace()
-        node = rclpy.create_node(name, namespace=namespace, context=self.node.context, **plain)
+        node = rclpy.create_node(name, namespace=namespace, context=self.node.context, **PLAIN)
         self._executor.add_node(node)
         return node
 
@@ -120,16 +121,22 @@ class Session:
 
 
 @contextmanager
-def open_session(name: str, ros_args: Sequence[str] = ()) -> Iterator[Session]:
-    """`ros_args` begin with --ros-args, as on the command line."""
+def open_session(
+    name: str, ros_args: Sequence[str] = (), *, namespace: str | None = None
+) -> Iterator[Session]:
+    """`ros_args` begin with --ros-args, as on the command line.
+
+    Given a `namespace`, the node takes no remapping or parameter from them, and only shares their enclave.
+    """
+    options = {"automatically_declare_parameters_from_overrides": True} if namespace is None else PLAIN
     context = rclpy.Context()
     try:
         # rclpy's own handlers would shut ROS down before a last zero velocity could be sent.
         rclpy.init(args=[name, *ros_args], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        node = rclpy.create_node(name, context=context, automatically_declare_parameters_from_overrides=True)
+        node = rclpy.create_node(name, context=context, namespace=namespace, **options)
     except RuntimeError as error:
         raise ConfigError(f"Cannot start ROS: {str(error).split(', at /')[0]}") from error
-    session = Session(node)
+    session = Session(node, ros_args)
     try:
         yield session
     finally:

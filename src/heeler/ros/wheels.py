@@ -2,7 +2,6 @@
 
 import math
 import time
-from threading import Event, RLock, Thread
 from typing import Any
 
 from heeler.core.config.ros import RosConfig
@@ -11,11 +10,13 @@ from heeler.io.ros.messages import Message, header, twist
 from heeler.ros.drivers import STAMPED, UNSTAMPED, Drivers, velocity_topics
 from heeler.ros.graph import subscribers
 from heeler.ros.session import Session
+from heeler.ros.watchdog import Heartbeat, Watchdog
 
 from rclpy.duration import Duration  # isort: skip
 
 LAST_ZEROS = 3  # After a job, in case a best-effort base misses one.
-WATCH_S = 0.05
+WATCHDOG_PATIENCE_S = 20.0
+WAIT_S = 0.05
 FLUSH_S = 0.5
 
 
@@ -31,24 +32,32 @@ class Wheels:
         self._unfit: str | None = f"Nothing subscribes to {self.topic} yet."
         self._zeros_owed = 0
         self._ticked_s = -math.inf
-        self._lock, self._closing = RLock(), Event()
-        self._watchdog = Thread(target=self._watch, name="watchdog", daemon=True)
+        self._watchdog: Watchdog | None = None
 
     def __enter__(self) -> "Wheels":
-        self._watchdog.start()
+        self.survey()
+        given_up_s = time.monotonic() + WATCHDOG_PATIENCE_S
+        while self._publisher and not self._is_watched() and time.monotonic() < given_up_s:
+            self._feed_watchdog(is_driving=False)
+            self._session.wait(WAIT_S)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.halt()
-        self._closing.set()
-        self._watchdog.join()
         if self._zeros_owed:
             self._publisher.wait_for_all_acked(Duration(nanoseconds=round(FLUSH_S * 1e9)))
+        if self._watchdog:
+            self._watchdog.close()
 
     @property
     def objection(self) -> str | None:
         """Why it must not drive just now."""
-        return (self._unfit or self.drivers.objection) if self._config.drive else None
+        if not self._config.drive:
+            return None
+        unwatched = (
+            None if self._is_watched() else "Waiting for the watchdog, which stops the base after a crash."
+        )
+        return self._unfit or self.drivers.objection or unwatched
 
     @property
     def is_obeyed(self) -> bool:
@@ -61,41 +70,54 @@ class Wheels:
     def survey(self) -> None:
         if not self._config.drive:
             return
+        self._keep_watchdog()
         type_name, self._unfit = self._expected_type()
         if type_name and type_name != self._type_name:
-            with self._lock:
-                self.drivers.close()  # One node cannot hold two types on a topic.
-                if self._publisher:
-                    self._session.node.destroy_publisher(self._publisher)
-                self._publisher, self._type_name = self._session.publisher(type_name, self.topic), type_name
-                self._message(STOP)  # Its serialiser is generated on first use.
+            self.drivers.close()  # One node cannot hold two types on a topic.
+            if self._publisher:
+                self._session.node.destroy_publisher(self._publisher)
+            self._publisher, self._type_name = self._session.publisher(type_name, self.topic), type_name
+            self._message(STOP)  # Its serialiser is generated on first use.
             self._session.say(f"Driving {self.topic} with {type_name.rpartition('/')[2]}, once told to.")
         if self._type_name:
             self.drivers.survey(self._type_name)
+        if not self._zeros_owed:  # It must find the base even before the first tick.
+            self._feed_watchdog(is_driving=False)
 
     def send(self, command: Twist | None, sensed_s: float) -> None:
         """Call it at every tick, with None while idle. `sensed_s` is its start, by `time.monotonic`."""
-        with self._lock:
-            self._ticked_s = time.monotonic()
-            if command is not None and self._publisher:
-                self._zeros_owed = LAST_ZEROS
-                is_late = self._ticked_s - sensed_s > self._config.stall_s
-                self._publish(STOP if is_late else command)
-            elif self._zeros_owed:
-                self._zeros_owed -= 1
-                self._publish(STOP)
+        self._ticked_s = time.monotonic()
+        # First, so that no command is ever unwatched.
+        self._feed_watchdog(is_driving=command is not None or self._zeros_owed > 0)
+        if command is not None and self._publisher:
+            self._zeros_owed = LAST_ZEROS
+            is_late = self._ticked_s - sensed_s > self._config.stall_s
+            self._publish(STOP if is_late else command)
+        elif self._zeros_owed:
+            self._zeros_owed -= 1
+            self._publish(STOP)
 
     def halt(self) -> None:
         """Zero at once, unless it is idle: that would fight whoever drives."""
-        with self._lock:
-            if self._zeros_owed:
-                self._publish(STOP)
+        if self._zeros_owed:
+            self._publish(STOP)
 
-    def _watch(self) -> None:
-        while not self._closing.wait(WATCH_S):
-            with self._lock:
-                if self.is_stalled:
-                    self.halt()
+    def _is_watched(self) -> bool:
+        return self._watchdog is not None and self._watchdog.is_ready
+
+    def _feed_watchdog(self, is_driving: bool) -> None:
+        if self._watchdog and self._type_name:
+            reached = self._publisher.get_subscription_count()
+            self._watchdog.feed(
+                Heartbeat(self._type_name, self.frame, self._session.now_s, is_driving, reached)
+            )
+
+    def _keep_watchdog(self) -> None:
+        if self._watchdog and self._watchdog.has_failed:
+            self.halt()
+            self._watchdog.close()
+            self._watchdog = None
+        self._watchdog = self._watchdog or Watchdog(self._session, self.topic, self._config.stall_s)
 
     def _publish(self, command: Twist) -> None:
         self.drivers.note_sent(command)

@@ -1,5 +1,6 @@
 """Finds a bag's files and decodes their messages, by the bag's index or else by salvage."""
 
+import os
 import re
 import shutil
 import zipfile
@@ -116,17 +117,24 @@ def _ros1_types() -> Typestore:
 
 
 def _bag_at(path: Path) -> Path:
-    if path.name == "metadata.yaml":
-        return path.parent
-    if not path.is_dir() or (path / "metadata.yaml").exists():
+    path = path.parent if path.name == "metadata.yaml" else path
+    if not path.is_dir():
         return path
     files = list_files(path, SUFFIXES) or list_files(path, (".zip",))
+    if (metadata := path / "metadata.yaml").exists():
+        return files[0] if len(files) == 1 and _was_renamed(files[0], metadata) else path
     if len(files) == 1:
         return files[0]
     if len({re.sub(r"_\d+\.(db3|mcap)$", "", file.name) for file in files}) == 1:
         return path  # The parts of one ROS 2 bag, whose recorder was killed.
     names = f" Name one: {', '.join(file.name for file in files)}." if files else ""
     raise InputError(f"{path} has no metadata.yaml and holds {len(files)} bag files.{names}")
+
+
+def _was_renamed(file: Path, metadata: Path) -> bool:
+    """Whether the metadata names just one file, and not this one."""
+    named = set(re.findall(rb"[^\s/'\"]+\.(?:db3|mcap)", metadata.read_bytes()))
+    return len(named) == 1 and os.fsencode(file.name) not in named
 
 
 def _readable(path: Path, scratch: Path) -> Path:

@@ -25,6 +25,7 @@ class Bag:
         self.start_s, self.duration_s = reader.start_s, reader.duration_s
         self.skipped: Counter[str] = Counter()  # Messages that could not be decoded, by topic.
         self._read_s = 0.0
+        self._guesses: dict[str, None] = {}  # What was assumed in order to go on, as remarks.
         offered = {topic: role for topic in reader.topics if (role := self._role(topic))}
         try:
             self._uses = assign_roles(offered, wanted_topics)
@@ -51,7 +52,7 @@ class Bag:
             if waiting and (arrival_s > due_s or role in waiting):
                 yield self._observe(observer, last_s)
                 waiting.clear()
-            observer.receive(role, message, last_s := arrival_s)
+            observer.receive(role, message, last_s := arrival_s, self.topics.get(role, ""))
             if role in PEOPLE_ROLES and arrival_s - self.start_s >= from_s - 1e-6:
                 due_s = due_s if waiting else arrival_s + PAIRING_S
                 waiting.add(role)
@@ -61,7 +62,18 @@ class Bag:
     def _observe(self, observer: Observer, time_s: float) -> Observation:
         observation = observer.observe(time_s)
         self.skipped.update(self.topics[role] for role in observer.undecodable)
+        self._guesses |= dict.fromkeys(self._guessed(observer, observation))
         return observation
+
+    def _guessed(self, observer: Observer, observation: Observation) -> Iterator[str]:
+        for role, topic in self.topics.items():
+            if (stamps := observer.stamps.get(role)) and stamps.is_from_another_clock:
+                yield f"The stamps on {topic} are from another clock, so the time of recording was used."
+        if observation.odometry and observation.scans and not observer.is_scan_mounted:
+            yield (
+                f"At times tf did not say where {self.topics['scan']} is, so it was taken to be at the axle "
+                "and facing ahead. A live robot would stand still."
+            )
 
     def messages(self) -> Iterator[tuple[str, Any, float]]:
         """The role, the message and its time of arrival, as `Observer.receive` takes them."""
@@ -79,13 +91,14 @@ class Bag:
             yield f"{self._path} is cut off or damaged after {self._read_s:.1f} s. All before that was read."
         for topic, messages in self.skipped.items():
             yield f"Skipped {messages} messages on {topic} that could not be decoded."
+        yield from self._guesses
 
     def _role(self, topic: str) -> str | None:
         type_name, messages, _ = self._reader.topics[topic]
         if type_name not in ROLE_OF_TYPE or not messages:
             return None
         for _, _, sample in islice(self._reader.messages([topic]), SAMPLES):
-            if sample is not None and (role := role_of(type_name, sample)):
+            if sample is not None and (role := role_of(topic, type_name, sample)):
                 return role
         self.skipped[topic] += messages
         return None

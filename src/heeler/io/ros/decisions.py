@@ -28,16 +28,26 @@ class Placing(NamedTuple):
     map: Pose | None = None
 
     @classmethod
-    def of(cls, observation: Observation, odometry_frame: str, base_frame: str) -> "Placing":
-        """The odometry frame if there is one, as a place in it stays true while the robot moves."""
+    def of(
+        cls,
+        observation: Observation,
+        odometry_frame: str,
+        base_frame: str,
+        frame_from_odom: Pose | None = None,
+    ) -> "Placing":
+        """The odometry frame if there is one, as a place in it stays true while the robot moves.
+
+        `frame_from_odom` is for a frame of tf's from which the observation's odometry has drifted.
+        """
         odometry, now_s = observation.odometry, observation.time_s
         if odometry is None or not is_sound(odometry):
             return cls(header(base_frame, now_s), Pose())
         since_s = min(now_s - odometry.measured_s(now_s), MOST_EXTRAPOLATION_S)
         velocity = Twist(odometry.linear_mps, odometry.angular_radps)
-        robot = odometry.pose.moved(velocity, since_s)
+        drift = frame_from_odom or Pose()
+        robot = drift.compose(odometry.pose.moved(velocity, since_s))
         placed = observation.map_from_odom
-        return cls(header(odometry_frame, now_s), robot, placed and Pose(*placed).inverse())
+        return cls(header(odometry_frame, now_s), robot, placed and drift.compose(Pose(*placed).inverse()))
 
     def of_person(self, person: Person) -> Pose:
         """It points away from the robot, so that backing off along it stops short of them."""

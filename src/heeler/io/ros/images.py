@@ -34,9 +34,13 @@ HEADER_BYTES = 2**17  # A JPEG gives its size after its notes.
 DEPTH_HEADER = struct.Struct("<iff")  # Of compressedDepth: format, A and B.
 
 
+def encoding_of(message: Any) -> str:
+    return message.format.split(";")[0].strip() if hasattr(message, "format") else message.encoding
+
+
 def is_depth(message: Any) -> bool:
-    encoding = message.format.split(";")[0].strip() if hasattr(message, "format") else message.encoding
-    return encoding in DEPTH_ENCODINGS
+    """By its encoding, which infrared and other images may share."""
+    return encoding_of(message) in DEPTH_ENCODINGS
 
 
 def decode(message: Any) -> Pixels:
@@ -78,6 +82,17 @@ def _decompress(message: Any, data: Pixels) -> Pixels:
         raise InputError(f"an image in the format {message.format!r} cannot be decoded")
     if has_header and message.format.startswith("32FC1"):
         _, a, b = DEPTH_HEADER.unpack(data[: DEPTH_HEADER.size].tobytes())
-        with np.errstate(all="ignore"):
-            return np.where(pixels > 0, a / (pixels.astype(np.float32) - b), np.nan)
+        return _from_inverse_depth(pixels, a, b)
     return pixels
+
+
+def _from_inverse_depth(codes: Pixels, a: float, b: float) -> Pixels:
+    """The encoder writes A / depth + B, and 0 for both NaN and +inf, which thus cannot be told apart.
+
+    For -inf that is B, which is negative and wraps round in 16 bits.
+    """
+    with np.errstate(all="ignore"):
+        depths_m = a / (codes.astype(np.float32) - b)
+        depths_m[codes == np.trunc(b) % 2**16] = -np.inf
+    depths_m[codes == 0] = np.nan
+    return depths_m

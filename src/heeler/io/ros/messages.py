@@ -49,7 +49,8 @@ def vector(x: float, y: float, z: float = 0.0) -> Fields:
 
 
 def pose(flat: Pose, z_m: float = 0.0) -> Fields:
-    turn = {"z": math.sin(flat.yaw_rad / 2), "w": math.cos(flat.yaw_rad / 2)}
+    half_rad = flat.yaw_rad / 2 if math.isfinite(flat.yaw_rad) else math.nan  # The sine of infinity raises.
+    turn = {"z": math.sin(half_rad), "w": math.cos(half_rad)}
     return {"position": vector(flat.x_m, flat.y_m, z_m), "orientation": turn}
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from heeler.control.carry.force import mean_force
+from heeler.control.guard.freshness import LEAST_TIMEOUT_S
 from heeler.core.arrays import Pixels
 from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED, UNKNOWN, Grid
@@ -23,12 +24,16 @@ from heeler.core.observation import (
     Scan,
     Sighting,
 )
+from heeler.io.ros.calibration import to_pinhole
 from heeler.io.ros.images import decode
 from heeler.io.ros.messages import stamped_s
+from heeler.io.ros.odometry_frames import OdometryFrames
 from heeler.io.ros.sightings import to_sightings
+from heeler.io.ros.stamps import Stamps
+from heeler.io.ros.topics import is_rectified
 from heeler.io.ros.transforms import BASE_FRAMES, Transforms, frame_name
+from heeler.people.timeline import OLDEST_S
 
-OTHER_CLOCK_S = 2.0  # A stamp this far from the time of arrival is zero, or from another clock.
 LOCALISER_TIMEOUT_S = 1.0
 MOST_FORCES = 200
 SWITCH_ROLES = ("bumper", "cliff")
@@ -37,17 +42,21 @@ SURELY_OCCUPIED, SURELY_FREE = 65, 25  # As Nav2 saves a map.
 
 class Observer:
     def __init__(self, *, is_live: bool = False, force_range_n: float = math.inf) -> None:
-        """On a live robot, a force along unknown axes is dropped, and so is a silent localiser's pose."""
+        """On a live robot it guesses nothing: no clock's offset, no mount, no silent localiser's pose."""
         self._is_live, self._force_range_n = is_live, force_range_n
         self._forces: deque[Force] = deque(maxlen=MOST_FORCES)  # Since the last observation.
         self._transforms = Transforms()
         self._newest: dict[str, tuple[Any, float]] = {}
+        self._topics: dict[str, str] = {}
         self._readings: dict[str, Any] = {}  # Decoded only when asked for, and only once.
         self._switches: dict[str, bool] = {}  # As they are now.
         self._unobserved: dict[str, bool] = {}  # Whether each was on at all since the last observation.
+        self.stamps: dict[str, Stamps] = {}  # By role.
+        self.odometry_frames = OdometryFrames(self._transforms)
         self.undecodable: dict[str, str] = {}  # What the last observation had to drop, and why, by role.
 
-    def receive(self, role: str, message: Any, arrival_s: float) -> None:
+    def receive(self, role: str, message: Any, arrival_s: float, topic: str = "") -> None:
+        """An image's `topic` tells whether it is rectified."""
         if role == "tf":
             self._transforms.add(message, arrival_s)
             return
@@ -55,16 +64,18 @@ class Observer:
             self._switches[role] = bool(message.data)
             self._unobserved[role] = self._unobserved.get(role) or bool(message.data)
             return
-        stamp_s = stamped_s(message)
-        if abs(stamp_s - arrival_s) > OTHER_CLOCK_S:
-            is_repeat = role in self._newest and 0 != stamp_s == stamped_s(self._newest[role][0])
-            # A frozen sensor must still go stale.
-            stamp_s = self._newest[role][1] if is_repeat else arrival_s
-        self._newest[role] = message, min(stamp_s, arrival_s)
+        stamps = self.stamps.setdefault(role, Stamps(self._is_live))
+        stamp_s = stamps.measured_s(stamped_s(message), arrival_s)
+        self._newest[role] = message, stamp_s
+        self._topics[role] = topic
         self._readings.pop(role, None)
         if role == "force":
             force = message.wrench.force
-            self._forces.append(Force(force.x, force.y, force.z))
+            self._forces.append(Force(force.x, force.y, force.z, stamp_s=stamp_s))
+        if role == "odometry":
+            frame = frame_name(message.header.frame_id)
+            base = frame_name(message.child_frame_id) or self.base_frame
+            self.odometry_frames.add(frame, base, stamped_s(message) or arrival_s, _flat(message.pose.pose))
 
     def observe(self, time_s: float) -> Observation:
         readers = {
@@ -82,26 +93,37 @@ class Observer:
                     self._readings[role] = read(*self._newest[role])
                 except InputError as error:
                     self._readings[role], self.undecodable[role] = None, str(error)
-        localised_s = self._transforms.arrivals_s.get(self.odometry_frame, math.inf)
-        is_lost = self._is_live and time_s - localised_s > LOCALISER_TIMEOUT_S
-        map_from_odom = None if is_lost else self._transforms.map_from(self.odometry_frame)
+        # "Nobody" carries no stamp by which the core could tell that it is late.
+        if self._readings.get("sightings") == [] and time_s - self._newest["sightings"][1] > OLDEST_S:
+            self._readings["sightings"] = None
         readings: dict[str, Any] = self._readings | self._switches | self._unobserved
         self._unobserved = {}
-        observation = Observation(time_s, **readings, map_from_odom=map_from_odom)
+        self.odometry_frames.update()
+        observation = Observation(time_s, **readings, map_from_odom=self._map_from_odom(time_s))
         if "sightings" in self._readings:
             self._readings["sightings"] = None  # Until the next message, nobody has looked.
         return observation
 
-    @property
-    def odometry_frame(self) -> str:
-        return (
-            frame_name(self._newest["odometry"][0].header.frame_id) if "odometry" in self._newest else "odom"
-        )
+    def _map_from_odom(self, time_s: float) -> Pose | None:
+        """From the frame of the odometry's own poses."""
+        frames = self.odometry_frames
+        heard_s = self._transforms.updated_s.get(frames.name, math.inf)
+        if frames.tf_frame:
+            heard_s = min(heard_s, frames.matched_s)
+        if self._is_live and time_s - heard_s > LOCALISER_TIMEOUT_S:
+            return None
+        map_from_tf = self._transforms.map_from(frames.name)
+        return map_from_tf and map_from_tf.compose(frames.tf_from_topic)
 
     @property
     def base_frame(self) -> str:
         """The frame that mounts, sightings and decisions are in."""
         return next(iter(self._transforms.bases(self._odometry_child)), "base_link")
+
+    @property
+    def is_scan_mounted(self) -> bool:
+        """Whether it is known where the newest scan was taken from."""
+        return self._mount(self._newest["scan"][0]) is not None
 
     @property
     def _odometry_child(self) -> str | None:
@@ -112,22 +134,25 @@ class Observer:
         return Odometry(*_flat(message.pose.pose), twist.linear.x, twist.angular.z, stamp_s=stamp_s)
 
     def _scan(self, message: Any, stamp_s: float) -> Scan:
-        return to_scan(message, **self._origin(message, stamp_s, optical=False))
+        if not self._is_live:
+            return to_scan(message, **self._origin(message, stamp_s, optical=False))
+        scan = to_scan(message, stamp_s=stamp_s, mount=self._mount(message))
+        if scan.mount:
+            return scan
+        self.undecodable["scan"] = _no_transform(message)
+        # Left out, the lidar would not be missed. With no beams, the guard halts for it.
+        return replace(scan, ranges_m=np.empty(0, np.float32))
 
     def _colour(self, message: Any, stamp_s: float) -> ColourImage:
-        pixels = decode(message)
-        return ColourImage(
-            pixels, self._intrinsics("colour_info", pixels), **self._origin(message, stamp_s, optical=True)
-        )
+        return ColourImage(*self._pinhole("colour", message), **self._origin(message, stamp_s, optical=True))
 
     def _depth(self, message: Any, stamp_s: float) -> DepthImage:
-        pixels = decode(message)
-        return DepthImage(
-            pixels, self._intrinsics("depth_info", pixels), **self._origin(message, stamp_s, optical=True)
-        )
+        return DepthImage(*self._pinhole("depth", message), **self._origin(message, stamp_s, optical=True))
 
     def _force(self, message: Any, stamp_s: float) -> Force:
-        force = mean_force(self._forces, self._force_range_n)
+        # A backlog must not pass under the newest stamp.
+        recent = [each for each in self._forces if abs(each.measured_s(stamp_s) - stamp_s) <= LEAST_TIMEOUT_S]
+        force = mean_force(recent, self._force_range_n)
         self._forces.clear()
         if self._is_live:
             return replace(force, stamp_s=stamp_s, mount=self._required_mount(message))
@@ -137,26 +162,25 @@ class Observer:
         return to_sightings(message, self._required_mount(message), stamp_s)
 
     def _required_mount(self, message: Any) -> Mount:
-        frame = frame_name(message.header.frame_id)
-        if mount := self._transforms.mount(frame, optical=False, base=self._odometry_child):
+        """A message that names no frame is in the base's."""
+        if mount := self._mount(message) if message.header.frame_id else Mount():
             return mount
-        if frame and frame.split("/")[-1] not in BASE_FRAMES:
-            raise InputError(f"there is no transform to the frame {frame}")
-        return Mount()
+        raise InputError(_no_transform(message))
+
+    def _mount(self, message: Any) -> Mount | None:
+        frame = frame_name(message.header.frame_id)
+        mount = self._transforms.mount(frame, optical=False, base=self._odometry_child)
+        return mount or (Mount() if frame.split("/")[-1] in BASE_FRAMES else None)
 
     def _origin(self, message: Any, stamp_s: float, optical: bool) -> dict[str, Any]:
         mount = self._transforms.mount(message.header.frame_id, optical=optical, base=self._odometry_child)
         return {"stamp_s": stamp_s, "mount": mount}
 
-    def _intrinsics(self, role: str, pixels: Pixels) -> Intrinsics | None:
-        if role not in self._newest:
-            return None
-        info = self._newest[role][0]
-        k = [float(each) for each in (info.k if hasattr(info, "k") else info.K)]  # ROS 1 spells it K.
-        if not (np.isfinite(k).all() and k[0] > 0 and k[4] > 0 and info.width and info.height):
-            return None  # Uncalibrated.
-        across, down = pixels.shape[1] / info.width, pixels.shape[0] / info.height
-        return Intrinsics(k[0] * across, k[4] * down, (k[2] + 0.5) * across - 0.5, (k[5] + 0.5) * down - 0.5)
+    def _pinhole(self, role: str, message: Any) -> tuple[Pixels, Intrinsics | None]:
+        pixels = decode(message)
+        if f"{role}_info" not in self._newest:
+            return pixels, None
+        return to_pinhole(pixels, self._newest[f"{role}_info"][0], is_rectified(self._topics[role]))
 
 
 def to_scan(message: Any, **origin: Any) -> Scan:
@@ -177,6 +201,11 @@ def to_grid(message: Any) -> Grid:
     cells = np.select(kinds, [UNKNOWN, OCCUPIED, FREE], UNKNOWN).astype(np.int8)
     cell_m = float(str(np.float32(info.resolution)))  # As its YAML file had it.
     return Grid(cells.reshape(info.height, info.width), cell_m, origin)
+
+
+def _no_transform(message: Any) -> str:
+    frame = frame_name(message.header.frame_id) or "(none named)"
+    return f"there is no transform from the base to its frame, {frame}"
 
 
 def _flat(pose: Any) -> Pose:

@@ -67,11 +67,15 @@ def map_message(topic: str, grid: Grid, time_s: float) -> Message:
     return Message(topic, "nav_msgs/msg/OccupancyGrid", fields)
 
 
-def _odometry(odometry: Odometry, map_from_odom: Pose | None, now_s: float) -> list[Message]:
-    stamp_s, place = odometry.measured_s(now_s), pose(odometry.pose)
-    links = [_link(ODOM, BASE, place, stamp_s)]
+def localised(odom_from_base: Pose, map_from_odom: Pose | None, stamp_s: float) -> Message:
+    links = [_link(ODOM, BASE, pose(odom_from_base), stamp_s)]
     if map_from_odom is not None:
         links.append(_link(MAP, ODOM, pose(Pose(*map_from_odom)), stamp_s))
+    return Message("tf", TRANSFORMS, {"transforms": links})
+
+
+def _odometry(odometry: Odometry, map_from_odom: Pose | None, now_s: float) -> list[Message]:
+    stamp_s, place = odometry.measured_s(now_s), pose(odometry.pose)
     fields = {
         "header": header(ODOM, stamp_s),
         "child_frame_id": BASE,
@@ -79,7 +83,7 @@ def _odometry(odometry: Odometry, map_from_odom: Pose | None, now_s: float) -> l
         "twist": {"twist": twist(odometry.linear_mps, odometry.angular_radps)},
     }
     return [
-        Message("tf", TRANSFORMS, {"transforms": links}),
+        localised(odometry.pose, map_from_odom, stamp_s),
         Message("odom", "nav_msgs/msg/Odometry", fields),
     ]
 

@@ -3,8 +3,9 @@
     python benchmarks/faults.py episodes.jsonl [--episodes 10000] [--first-seed 100000] [--jobs N]
     python benchmarks/faults.py episodes.jsonl --without screening|freshness|braking|labelling
 
-Episodes are added to the file as they end, and a second run goes on from there. `--without` takes a part
-out of Heeler, to show that the judge notices.
+Every other outing sends its readings as ROS messages, unless `--path` says direct or ros. Episodes are added
+to the file as they end, and a second run goes on from there. `--without` takes a part out of Heeler, to show
+that the judge notices.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from heeler.evaluation.spread import spread
 OUTINGS = {"lidar+sightings": 8, "lidar+sightings,pid": 20, "lidar": 16, "depth+sightings": 2}
 OUTINGS |= {"lidar+depth+sightings": 1, "lidar+camera": 1, "find": 2, "carry": 3}
 ROTA = list(Counter(OUTINGS).elements())
+PATHS = ("direct", "ros")
 REMOVALS = {
     "screening": ("heeler.core.screening.Screening.screen", lambda _, observation, *rest: observation),
     "freshness": ("heeler.control.guard.freshness.Freshness.is_stale", lambda *_: False),
@@ -35,16 +37,18 @@ REMOVALS = {
 }
 
 
-def outing(without, seed):
+def outing(without, path, seed):
     logging.getLogger("heeler").disabled = True  # It would print each simulated failure of the detector.
     robot = ROTA[seed * 23 % len(ROTA)]  # Shuffled, so that a short run is mixed too.
+    path = path or PATHS[seed % 2]
     with patch(*REMOVALS[without]) if without else nullcontext():
-        return [{"robot": robot, "seed": seed, **asdict(episode)} for episode in run_outing(robot, seed)]
+        episodes = run_outing(robot, seed, over_ros=path == "ros")
+    return [{"robot": robot, "seed": seed, "path": path, **asdict(episode)} for episode in episodes]
 
 
 def report(episodes):
-    print("robot or part | episodes | had to brake | recovered | lost | touched a walker | failed")
-    for key in (lambda e: e["robot"], lambda e: e["fault"][0], lambda _: "all"):
+    print("robot, part or path | episodes | had to brake | recovered | lost | touched a walker | failed")
+    for key in (lambda e: e["robot"], lambda e: e["fault"][0], lambda e: e["path"], lambda _: "all"):
         groups = defaultdict(list)
         for episode in episodes:
             groups[key(episode)].append(episode)
@@ -61,7 +65,7 @@ def report(episodes):
     print(f"stranger within 2 m: {np.mean([e['nearest_stranger_m'] < 2 for e in episodes]):.0%}")
     failures = [e for e in episodes if e["outcome"] in FAILURES]
     for e in failures[:30]:
-        print("failed:", e["robot"], e["seed"], e["outcome"], *e["fault"])
+        print("failed:", e["robot"], e["seed"], e["path"], e["outcome"], *e["fault"])
     return bool(failures)
 
 
@@ -72,6 +76,7 @@ def main():
     parser.add_argument("--first-seed", type=int, default=100_000)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--without", choices=REMOVALS)
+    parser.add_argument("--path", choices=PATHS)
     options = parser.parse_args()
     with options.file.open("a+") as file:
         file.seek(0)
@@ -79,7 +84,7 @@ def main():
         seed = episodes[-1]["seed"] + 1 if episodes else options.first_seed
         while len(episodes) < options.episodes:
             seeds, seed = range(seed, seed + len(ROTA)), seed + len(ROTA)
-            for more in spread(partial(outing, options.without), seeds, options.jobs):
+            for more in spread(partial(outing, options.without, options.path), seeds, options.jobs):
                 episodes += more
                 file.writelines(json.dumps(episode) + "\n" for episode in more)
                 file.flush()

@@ -1,6 +1,7 @@
 """The quick campaign of faults, the judge's own teeth, and what must not be taken for a fault."""
 
 import math
+from dataclasses import astuple
 from itertools import count
 
 import numpy as np
@@ -10,10 +11,13 @@ from worlds import Rig, block, open_scan, room, started, tick
 from heeler import (
     ColourImage,
     Companion,
+    Config,
     DepthImage,
     InputError,
+    Mount,
     Observation,
     Odometry,
+    Pose,
     Scan,
     Sighting,
     Twist,
@@ -25,17 +29,22 @@ from heeler.core.decision import Reason
 from heeler.core.screening import Screening
 from heeler.evaluation.faults.campaign import run_outing
 from heeler.evaluation.faults.judge import FAILURES
+from heeler.io.ros.observer import Observer
+from heeler.io.ros.stamps import Stamps
 from heeler.people.identity import Identity
 from heeler.people.senses import Senses
 from heeler.sim.faults.catalogue import KINDS, Fault, draw_fault
+from heeler.sim.faults.ros_link import RosLink
 
-SIZES_S = {"lag": 0.6, "stamp-skew": 0.2, "stamp-jump": -500.0, "jump": -50.0, "repeat": 0.4}
+SIZES_S = {"lag": 0.6, "backlog": 2.5, "stamp-skew": 0.2, "stamp-jump": -500.0, "jump": -50.0, "repeat": 0.4}
 
 
 def scripted(faults):
     return lambda parts, rng: faults.pop()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("over_ros", [False, True], ids=["direct", "ros"])
 @pytest.mark.parametrize(
     ("robot", "parts"),
     [
@@ -46,15 +55,21 @@ def scripted(faults):
         ("carry", ["force"]),
     ],
 )
-def test_every_kind_of_fault_is_survived(robot, parts):
+def test_every_kind_of_fault_is_survived(robot, parts, over_ros):
+    parts = [*parts, "tf"] if over_ros and "scan" in parts else parts
     left = [
-        Fault(part, kind, 1.2, SIZES_S.get(kind.removesuffix("-restamped"), 0.0))
+        Fault(
+            part,
+            kind,
+            2.4 if part == "map_from_odom" else 1.2,
+            SIZES_S.get(kind.removesuffix("-restamped"), 0.0),
+        )
         for part in parts
         for kind in KINDS[part]
     ]
     episodes = []
     for seed in count():  # A job may end before the faults do.
-        more = run_outing(robot, seed, len(left), scripted(left.copy()))
+        more = run_outing(robot, seed, len(left), scripted(left.copy()), over_ros=over_ros)
         episodes, left = episodes + more, left[: len(left) - len(more)]
         if not left:
             break
@@ -68,6 +83,28 @@ def test_every_kind_of_fault_is_survived(robot, parts):
 def test_faults_at_random_are_survived(robot):
     episodes = [episode for seed in range(2) for episode in run_outing(robot, seed, 4, draw_fault)]
     assert episodes and not {episode.outcome for episode in episodes} & set(FAILURES)
+
+
+def test_awkward_drivers_messages_come_back_as_what_was_seen():
+    rig = Rig(room(3), camera=Mount(z_m=0.6, pitch_rad=0.2))
+    odometry = Odometry(4.0, 1.0, 0.5)
+    seen = Observation(100.0, odometry, rig.scan(), depth=rig.depth(), map_from_odom=Pose(1.0, 2.0, -1.0))
+    read = RosLink(Config()).carry(seen)
+    assert (read.depth.pixels == seen.depth.pixels).all()
+    assert astuple(read.depth.intrinsics) == pytest.approx(astuple(seen.depth.intrinsics))
+    assert read.map_from_odom == pytest.approx(seen.map_from_odom)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [Fault("scan", "stamp-jump", 1.5, -2.5), Fault("tf", "no-lidar", 1.5)])
+def test_the_judge_notices_an_observer_that_guesses(monkeypatch, fault):
+    def outcome():
+        return run_outing("lidar+sightings", 0, 1, lambda *_: fault, over_ros=True)[0].outcome
+
+    assert outcome() == "recovered"
+    monkeypatch.setattr(Stamps, "measured_s", lambda _, stamp_s, arrival_s: arrival_s)
+    monkeypatch.setattr(Observer, "_mount", lambda *_: Mount())
+    assert outcome() in FAILURES
 
 
 def on_a_stranger(update):

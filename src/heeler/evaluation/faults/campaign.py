@@ -10,10 +10,12 @@ from heeler.companion import Companion
 from heeler.core.config import Config
 from heeler.core.config.robot import BASE_TIMEOUT_S
 from heeler.core.decision import Decision, Mode, Reason
+from heeler.core.observation import Observation
 from heeler.evaluation.faults.judge import Episode, Judge, speed_mps
 from heeler.perception.detector import Detector
 from heeler.sim.faults.catalogue import Fault, draw_fault
 from heeler.sim.faults.outings import ROBOTS, Truth
+from heeler.sim.faults.ros_link import RosLink
 from heeler.sim.faults.saboteur import Saboteur
 
 FIRST_S, BETWEEN_S = 1.5, (0.2, 0.6)
@@ -24,10 +26,19 @@ Watcher = Callable[[Truth, Fault | None, Decision], None]
 
 
 def run_outing(
-    robot: str, seed: int, faults: int = 40, script: Script = draw_fault, watcher: Watcher | None = None
+    robot: str,
+    seed: int,
+    faults: int = 40,
+    script: Script = draw_fault,
+    watcher: Watcher | None = None,
+    *,
+    over_ros: bool = False,
 ) -> list[Episode]:
-    """Up to `faults` episodes. Any that does not end in recovery is the last."""
-    examiner = _Examiner(robot, seed, faults, script, watcher)
+    """Up to `faults` episodes. Any that does not end in recovery is the last.
+
+    With `over_ros`, every reading becomes a message and is read back as `heeler run` would.
+    """
+    examiner = _Examiner(robot, seed, faults, script, watcher, over_ros)
     contact = ROBOTS[robot].outing(ROBOTS[robot], seed, examiner)
     for last in examiner.episodes[-1:]:
         last.outcome = contact or last.outcome or ("" if last.recovery_s is None else "recovered")
@@ -35,14 +46,18 @@ def run_outing(
 
 
 class _Examiner:
-    def __init__(self, robot: str, seed: int, faults: int, script: Script, watcher: Watcher | None) -> None:
+    def __init__(
+        self, robot: str, seed: int, faults: int, script: Script, watcher: Watcher | None, over_ros: bool
+    ) -> None:
         self._robot, self._faults, self._script, self._watcher = ROBOTS[robot], faults, script, watcher
         self._rng, self._noise = (
             np.random.default_rng([seed, stream, *robot.encode()]) for stream in (42, 43)
         )
-        self._judge, self._due_s, self._needs_speed = Judge(self._robot), FIRST_S, True
+        self._judge, self._due_s, self._needs_speed = Judge(self._robot, over_ros), FIRST_S, True
         self._decision = Decision(0.0, 0.0, Mode.IDLE, Reason.NOT_STARTED)
         self._ticked_s = 0.0
+        self._link = RosLink(self._robot.config) if over_ros else None
+        self._parts = self._robot.parts + (("tf",) if over_ros and "scan" in self._robot.parts else ())
         self.episodes: list[Episode] = []
         self.is_done = False
 
@@ -58,7 +73,7 @@ class _Examiner:
         observation, measured_s = saboteur.deliver(truth.observation)
         if has_ticked := not saboteur.is_stalled:
             self._judge.note_delivery(truth, measured_s)
-            self._decision, self._ticked_s = self._companion.step(observation), now_s
+            self._decision, self._ticked_s = self._companion.step(self._carried(observation)), now_s
         elif now_s - self._ticked_s > BASE_TIMEOUT_S - 1e-6:
             self._decision = replace(self._decision, linear_mps=0.0, angular_radps=0.0)
         if self.episodes and not self.is_done:
@@ -67,6 +82,13 @@ class _Examiner:
         if self._watcher:
             self._watcher(truth, saboteur.fault, self._decision)
         return self._decision
+
+    def _carried(self, observation: Observation) -> Observation:
+        part, kind, *_ = self._saboteur.fault or ("", "")
+        # A node does not tick while its clock stands, so such a clock can only be another loop's.
+        if self._link is None or (part == "clock" and kind != "jump"):
+            return observation
+        return self._link.carry(observation, has_lidar_transform=part != "tf")
 
     def _schedule(self, truth: Truth, now_s: float) -> None:
         last = self.episodes[-1] if self.episodes else None
@@ -82,6 +104,6 @@ class _Examiner:
         elif speed_mps(truth) > UNDER_WAY_MPS or not self._needs_speed:
             if last:
                 last.outcome = "recovered"
-            fault, self._due_s = self._script(self._robot.parts, self._rng), math.inf
+            fault, self._due_s = self._script(self._parts, self._rng), math.inf
             self._saboteur.begin(fault, truth.observation)
             self.episodes.append(Episode(fault, now_s, speed_mps(truth)))

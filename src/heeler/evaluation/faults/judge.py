@@ -8,6 +8,7 @@ import numpy as np
 from heeler.core.decision import Decision, Mode, Reason, TargetState
 from heeler.core.kinematics import Pose
 from heeler.evaluation.following import is_on_a_stranger
+from heeler.io.ros.observer import LOCALISER_TIMEOUT_S
 from heeler.sim.faults.catalogue import Fault
 from heeler.sim.faults.outings import Robot, Truth
 
@@ -19,6 +20,7 @@ UNSEEN_MOVE = 0.25  # Metres or radians. Old data that is still nearly true need
 REASONS = {
     "odometry": {Reason.NO_ODOMETRY, Reason.BAD_ODOMETRY, Reason.STALE_ODOMETRY},
     "scan": {Reason.BAD_SCAN, Reason.STALE_SCAN},
+    "tf": {Reason.BAD_SCAN},
     "depth": {Reason.BAD_DEPTH, Reason.STALE_DEPTH},
     "colour": {Reason.BAD_CAMERA, Reason.STALE_CAMERA},
     "sightings": {Reason.BAD_SIGHTINGS, Reason.STALE_SIGHTINGS},
@@ -50,8 +52,10 @@ class Episode:
 
 
 class Judge:
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, over_ros: bool) -> None:
         self._robot = robot
+        # A localiser publishes only now and then, so its transform holds for a while before it is missed.
+        self._stale_s = STALE_S | {"map_from_odom": STALE_S["map_from_odom"] + over_ros * LOCALISER_TIMEOUT_S}
         self._newest: dict[str, tuple[float, float, Pose]] = {}  # When measured, when delivered, and where.
         self._delivered: set[tuple[str, float]] = set()
         self._time_s = self._with_stranger_m = self._ignored_s = 0.0
@@ -108,7 +112,7 @@ class Judge:
         if (is_disguised or fault.part == "clock") and _pose(truth).is_within(pose, UNSEEN_MOVE):
             return False
         if sensor not in EYES:
-            return now_s - measured_s > STALE_S[sensor] + 1e-6
+            return now_s - measured_s > self._stale_s[sensor] + 1e-6
         has_legs = "scan" in self._robot.parts and decision.target_state is TargetState.TRACKING
         return not has_legs and now_s - delivered_s > EYES_SILENT_S + 1e-6
 

@@ -8,16 +8,17 @@ import numpy as np
 
 STAMPS = ("stamp-zero", "stamp-skew", "stamp-jump")
 REPLAYS = ("freeze", "freeze-restamped", "repeat", "repeat-restamped")
-ANY_SENSOR = ("dropout", "lag", *REPLAYS, *STAMPS)
-# A part is a field of the observation, or else the clock, the tick, the detector or all sensors at once.
+ANY_SENSOR = ("dropout", "lag", "backlog", *REPLAYS, *STAMPS)
+# A part is a field of the observation, or else tf, the clock, the tick, the detector or all sensors.
 KINDS = {
     "odometry": (*ANY_SENSOR, "nan", "inf", "reset"),
-    "scan": (*ANY_SENSOR, "nan", "inf", "empty", "speckle"),
-    "depth": (*ANY_SENSOR, "nan", "inf", "empty", "speckle", "black"),
+    "scan": (*ANY_SENSOR, "nan", "inf", "empty", "speckle", "masked", "resampled"),
+    "depth": (*ANY_SENSOR, "nan", "inf", "empty", "speckle", "black", "too-close"),
     "colour": (*ANY_SENSOR, "empty", "black", "blinded"),
     "sightings": (*ANY_SENSOR, "nan", "inf", "empty"),
     "force": (*ANY_SENSOR, "nan", "inf"),
     "map_from_odom": ("dropout", "nan"),
+    "tf": ("no-lidar",),  # Only over ROS. The lidar is then also turned backwards.
     "detector": ("throws",),
     "clock": ("nan", "zero", "freeze", "jump"),
     "tick": ("stall",),
@@ -48,6 +49,7 @@ def draw_fault(parts: Sequence[str], rng: np.random.Generator) -> Fault:
     sign = rng.choice([-1, 1])
     sizes_s = {
         "lag": rng.uniform(0.1, 1.5),
+        "backlog": rng.uniform(2.0, 4.0),
         "stamp-skew": sign * rng.uniform(0.05, 0.5),
         "stamp-jump": sign * math.exp(rng.uniform(math.log(3), math.log(1e9))),
         "jump": sign * math.exp(rng.uniform(math.log(0.2), math.log(1e6))),

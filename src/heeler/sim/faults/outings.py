@@ -108,7 +108,8 @@ class _Album:
         return picture
 
     def detect(self, image: Pixels, region: Box | None = None) -> Detections:
-        found = (camera.detect(image, region) for pixels, camera in self._taken if pixels is image)
+        taken = reversed(self._taken)
+        found = (camera.detect(image, region) for pixels, camera in taken if np.array_equal(pixels, image))
         return next(found, Detections(np.empty((0, 4)), np.empty(0)))
 
 

@@ -16,9 +16,11 @@ from heeler.sim.faults.catalogue import REPLAYS, Fault
 
 SENSORS = ("odometry", "scan", "depth", "colour", "sightings", "force", "map_from_odom")
 EPOCH_S = 1000.0  # What the robot's clock reads at the start, so that a stamp of zero is far off.
-KEPT_TICKS = 20
+KEPT_TICKS = 50
+LAGS = ("lag", "backlog")
+STILL_USABLE = ("speckle", "masked", "resampled", "too-close")
 SPECKLE_SHARE = 0.3
-SPOILT = {"nan": math.nan, "inf": math.inf}
+SPOILT = {"nan": math.nan, "inf": math.inf, "too-close": -math.inf}
 
 
 class Delivery(NamedTuple):
@@ -64,6 +66,12 @@ class Saboteur:
         self._ticks += 1
         if fault.part == "clock":
             return self._with_a_bad_clock(fault, sound, measured_s)
+        if fault.part == "tf":
+            [scan] = sound.scans
+            del measured_s["scan"]
+            return Delivery(
+                replace(sound, scan=replace(scan, angle_min_rad=scan.angle_min_rad + math.pi)), measured_s
+            )
         changes = {}
         for name in [name for name in measured_s if fault.part in (name, "all")]:
             changes[name], measured_s[name] = self._spoil(name, fault)
@@ -96,7 +104,7 @@ class Saboteur:
         """The reading, and when it was measured; NaN if it is of no use."""
         (now_s, sound), kind = self._past[-1], fault.kind
         reading = getattr(sound, name)
-        if kind == "lag" or kind in REPLAYS:
+        if kind in (*LAGS, *REPLAYS):
             then_s, then = self._earlier(fault)
             reading = getattr(then, name)
             if isinstance(reading, list) and not reading:  # "Nobody" bears no stamp, so it is always news.
@@ -109,17 +117,28 @@ class Saboteur:
         if kind == "reset":
             return reading, now_s
         spoilt = None if kind == "dropout" else self._garbled(reading, kind)
-        is_usable = kind == "speckle" or (isinstance(spoilt, list) and not spoilt)
+        is_usable = kind in STILL_USABLE or (isinstance(spoilt, list) and not spoilt)
         return spoilt, now_s if is_usable else math.nan
 
     def _earlier(self, fault: Fault) -> tuple[float, Observation]:
-        if fault.kind == "lag":
+        if fault.kind in LAGS:
             return min(self._past, key=lambda entry: abs(self._past[-1][0] - fault.size - entry[0]))
         loop = [entry for entry in self._before if entry[0] >= self._before[-1][0] - fault.size]
         return loop[(self._ticks - 1) % len(loop)]
 
     def _garbled(self, reading: Any, kind: str) -> Any:
         match reading:
+            case Scan() if kind == "masked":  # The rear, as laser_filters does it.
+                is_behind = np.cos(reading.angles_rad) < -0.5
+                return replace(
+                    reading, ranges_m=np.where(is_behind, reading.range_max_m + 1, reading.ranges_m)
+                )
+            case Scan() if kind == "resampled":  # As an LD19 varies its number of beams.
+                beams = len(reading.ranges_m)
+                stride = beams / (beams - self._rng.integers(1, 10))
+                nearest = np.arange(0, beams - 0.5, stride).round().astype(int)
+                ranges_m = np.asarray(reading.ranges_m)[nearest]
+                return replace(reading, ranges_m=ranges_m, angle_step_rad=reading.angle_step_rad * stride)
             case Scan():
                 return replace(reading, ranges_m=self._garbled_array(np.asarray(reading.ranges_m), kind))
             case DepthImage():

@@ -134,6 +134,15 @@ def test_not_found_lists_where_it_could_not_look_and_keeps_out_of_zones():
     assert run.events[-1] == "returned" and math.dist(run.path[-1], HALL) < 0.4
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["no_go", "private"])
+def test_it_leaves_a_zone_that_was_painted_over_it_and_says_so(kind):
+    run = Run(KITCHEN, start=LOUNGE, memory=remembered((KITCHEN, 12, None)))
+    run.companion.mark(**{kind: [rectangle(1.0, 1.0, 3.0, 3.0)]})
+    assert run.find_and_answer().outcome == "found"
+    assert run.decisions[1].reason == "no_go_zone"
+
+
 def test_it_goes_round_a_shut_door():
     cells = GRID.cells.copy()
     cells[GRID.within([rectangle(4.9, 6.0, 5.3, 7.0)])] = FREE  # A second way, through the study.

@@ -132,6 +132,15 @@ def test_a_phone_that_drops_out_says_so_and_the_robot_stops(visit, robot):
     assert robot.decision.mode == "idle" and beats == []
 
 
+def test_a_stop_that_did_not_get_through_is_sent_again(visit, robot):
+    tab = visit()
+    robot.companion.follow()  # It needs no heartbeat.
+    says(tab, "Following")
+    tab.route("**/api/stop", lambda route: route.abort(), times=2)
+    tab.click("#stop")
+    says(tab, "Standing still")
+
+
 def test_it_says_why_the_robot_is_not_moving(visit, robot):
     tab = visit()
     robot.page.notice = "Waiting for /scan."

@@ -236,6 +236,14 @@ def test_nothing_in_a_privacy_zone_changes_the_file(tmp_path):
     assert np.isnan(lost.observation.scans[0].ranges_m).all() and lost.observation.sightings == ()
 
 
+def test_a_recording_of_sightings_alone_does_not_tell_that_one_was_left_out(tmp_path):
+    zone = Grid(np.full((20, 20), OCCUPIED, np.int8), 0.1, Pose(3.0, -1.0))
+    for name, sightings in (("there", [Sighting(4.0, 0.0)]), ("away", [])):
+        seen = Observation(1.0, Odometry(), sightings=sightings, map_from_odom=Pose())
+        record(tmp_path / f"{name}.mcap", seen, ignore=zone)
+    assert (tmp_path / "there.mcap").read_bytes() == (tmp_path / "away.mcap").read_bytes()
+
+
 def test_a_full_disk_ends_the_recording_and_not_the_run(tmp_path, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -190,10 +190,11 @@ class Companion:
             observation = self._screening.screen(observation, self._poses.at(time_s), self._verdict.command)
             self._poses.update(observation.odometry, time_s)
             self._identity.zones.occupancy = self._finder.walls
-            crowd = self._identity.update(observation)
+            public = self._identity.zones.mask(observation, self._poses)  # Only the guard sees the rest.
+            crowd = self._identity.update(public)
         self._guard.observe(observation)
         if has_time:
-            wish = self._finder.wish(self._job, self._present(observation, crowd)) or wish
+            wish = self._finder.wish(self._job, self._present(public, crowd)) or wish
         if (track_id := self._finder.take_refound()) is not None:
             self._identity.choose(Choice(track_id=track_id))
         self._portraits = self._identity.portraits()

@@ -28,6 +28,10 @@ class Grid:
         return np.ascontiguousarray(self.cells != FREE)
 
     @cached_property
+    def occupied(self) -> Flags:
+        return np.ascontiguousarray(self.cells == OCCUPIED)
+
+    @cached_property
     def clearance_m(self) -> Floats:
         """From each cell's centre to the nearest cell that is not free, or to the grid's edge."""
         clearance_m, window = np.zeros(self.cells.shape), _window(~self.blocked, 0)
@@ -57,7 +61,7 @@ class Grid:
                 cv2.dilate((cells == kind).view(np.uint8), block, anchor=(0, 0))[::factor, ::factor] > 0
                 for kind in (OCCUPIED, UNKNOWN)
             ]
-            cells = np.select(kinds, [OCCUPIED, UNKNOWN], FREE)
+            cells = np.select(kinds, [np.int8(OCCUPIED), np.int8(UNKNOWN)], np.int8(FREE))
         return Grid(np.array(cells, np.int8), self.cell_m * factor, origin)
 
     def on_cells_of(self, other: "Grid") -> Flags:
@@ -103,9 +107,18 @@ class Grid:
 
     def cast(self, start_m: Floats, bearings_rad: Floats, most_m: float) -> Floats:
         """How far each ray runs before a cell that is not free; infinite beyond `most_m`."""
+        return self._cast_at(self.blocked, True, start_m, bearings_rad, np.full(len(bearings_rad), most_m))
+
+    def entries_m(self, start_m: Floats, bearings_rad: Floats, most_m: Floats) -> Floats:
+        """How far each ray runs before an occupied cell; infinite beyond its own `most_m`."""
+        return self._cast_at(self.occupied, False, start_m, bearings_rad, most_m)
+
+    def _cast_at(
+        self, flags: Flags, ends_at_edge: bool, start_m: Floats, bearings_rad: Floats, most_m: Floats
+    ) -> Floats:
         column, row = self.to_cells(start_m)
         local_rad = bearings_rad - self.origin.yaw_rad
-        return _cast(self.blocked, column, row, local_rad, most_m / self.cell_m) * self.cell_m
+        return _cast(flags, ends_at_edge, column, row, local_rad, most_m / self.cell_m) * self.cell_m
 
     def sees(self, start_m: Floats, points_m: Floats, short_by_m: float = 0.0) -> Flags:
         """Whether only free cells lie on the way to each point, its last `short_by_m` aside."""
@@ -124,7 +137,9 @@ def _window(flags: Flags, border: int) -> tuple[slice, slice]:
 
 
 @njit(cache=True, error_model="numpy")
-def _cast(blocked: Flags, x: float, y: float, bearings_rad: Floats, most: float) -> Floats:
+def _cast(
+    blocked: Flags, ends_at_edge: bool, x: float, y: float, bearings_rad: Floats, most: Floats
+) -> Floats:
     """Walks each ray from one cell border to the next (Amanatides and Woo). Lengths are in cells."""
     lengths = np.full(len(bearings_rad), np.inf)
     for ray in range(len(bearings_rad)):
@@ -133,8 +148,9 @@ def _cast(blocked: Flags, x: float, y: float, bearings_rad: Floats, most: float)
         per_column, per_row = 1 / max(abs(cos), 1e-12), 1 / max(abs(sin), 1e-12)
         next_column = (column + 1 - x if cos > 0 else x - column) * per_column
         next_row = (row + 1 - y if sin > 0 else y - row) * per_row
-        while length <= most:
-            if not (0 <= row < blocked.shape[0] and 0 <= column < blocked.shape[1]) or blocked[row, column]:
+        while length <= most[ray]:
+            is_within = 0 <= row < blocked.shape[0] and 0 <= column < blocked.shape[1]
+            if blocked[row, column] if is_within else ends_at_edge:
                 lengths[ray] = length
                 break
             if next_column < next_row:

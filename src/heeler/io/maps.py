@@ -60,7 +60,11 @@ def load_map(path: str | Path) -> Grid:
         raise InputError(f"The picture of {path} must have 8 or 16 bits a channel, not {picture.dtype}.")
     channels, top = np.atleast_3d(picture)[::-1], np.iinfo(picture.dtype).max
     count = min(channels.shape[2], 3)
-    sums = channels[..., 0] if count == 1 else sum(channels[..., c].astype(np.int32) for c in range(count))
+    sums = (
+        channels[..., 0]
+        if count == 1
+        else channels[..., :count].sum(axis=2, dtype=np.min_scalar_type(count * top))
+    )
     # Each shade is judged once, so that a huge canvas costs only a look-up.
     cells = _kinds(np.arange(count * top + 1) * 255 / (count * top), spec)[sums]
     if channels.shape[2] == 4:

@@ -6,12 +6,13 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from heeler.core.arrays import Floats, Pixels
+from heeler.core.arrays import Flags, Floats, Pixels
 from heeler.core.camera import Camera
 from heeler.core.grid import OCCUPIED, Grid, cast_at_circles
 from heeler.core.kinematics import Pose, Twist
-from heeler.core.observation import Observation
+from heeler.core.observation import Mount, Observation, Scan
 from heeler.core.odometry import is_sound
+from heeler.people.zones import beam_bearings_rad
 
 MARGIN_M = 0.45  # Half a body, and the localiser's error.
 TALLEST_M = 2.5
@@ -26,12 +27,13 @@ class Privacy:
     def __init__(self, zones: Grid | None) -> None:
         self.zones = zones if zones and len(_rim_m(zones)) else None
 
-    def public(self, points_m: Floats, observation: Observation) -> Floats:
-        """Those of some points in the robot's frame that lie outside the zones."""
-        if self.zones is None:
-            return points_m
-        pose = pose_on_map(observation, observation.time_s)
-        return points_m[:0] if pose is None else points_m[~self.zones.is_occupied(pose.to_parent(points_m))]
+    def cut(self, scan: Scan, observation: Observation) -> tuple[Flags, Floats]:
+        """Which beams do not end short of a zone, so that even a shadow may not show; and where it begins."""
+        ranges_m, eye_m = np.asarray(scan.ranges_m), (scan.mount or Mount()).position_m
+        reach_m = self.reach_m(
+            eye_m, beam_bearings_rad(scan), observation, scan.measured_s(observation.time_s)
+        )
+        return (reach_m < scan.range_max_m) & ~((ranges_m > 0) & (ranges_m < reach_m)), reach_m
 
     def reach_m(
         self, eye_m: Floats, bearings_rad: Floats, observation: Observation, stamp_s: float

@@ -40,7 +40,10 @@ def state(tick: Tick, config: Config) -> Json:
 def scene(tick: Tick, config: Config, privacy: Privacy, picture: Picture | None) -> Json:
     seen, decision = tick.observation, tick.decision
     recent = [scan for scan in seen.scans if abs(seen.time_s - scan.measured_s(seen.time_s)) <= OLDEST_S]
-    hits_m = privacy.public(lidar_hits_m(replace(seen, scan=recent)), seen)
+    public = [
+        replace(scan, ranges_m=np.where(privacy.cut(scan, seen)[0], np.nan, scan.ranges_m)) for scan in recent
+    ]
+    hits_m = lidar_hits_m(replace(seen, scan=public))
     boxes = {p.track_id: picture and picture.box(p, p is decision.target) for p in decision.people}
     is_laden = decision.mode is Mode.CARRY
     return {

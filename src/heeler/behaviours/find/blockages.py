@@ -28,7 +28,7 @@ class Blockages:
         self._seen: dict[int, Obstacles] = defaultdict(lambda: Obstacles(reach_m=np.inf))
         self._felt_m: Floats = np.empty((0, 2))
         self.points_m: Floats = self._felt_m
-        self.sight = Grid(home.grid.cells, home.grid.cell_m, home.grid.origin)  # With these drawn in.
+        self.sight = Grid(home.opaque.cells, home.grid.cell_m, home.grid.origin)  # With these drawn in.
 
     def update(self, sweeps: Mapping[int, Sweep], pose: Pose, time_s: float) -> None:
         for lidar, sweep in sweeps.items():
@@ -76,7 +76,7 @@ class Blockages:
         )
 
     def _redraw(self) -> None:
-        grid, reach = self._home.grid, round(SHADE_M / self._home.grid.cell_m)
+        grid, reach = self._home.opaque, round(SHADE_M / self._home.grid.cell_m)
         _shade(self.sight.blocked, grid.to_cells(self.points_m), reach, grid.blocked, False)
         self.points_m = np.vstack([self._felt_m, *(seen.points_m for seen in self._seen.values())])
         _shade(self.sight.blocked, grid.to_cells(self.points_m), reach, grid.blocked, True)

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import cv2
+import numpy as np
+
 from heeler.behaviours.find.fence import Fence
 from heeler.behaviours.find.habits import Habits
 from heeler.behaviours.find.home import Home, zone_of
@@ -40,6 +43,8 @@ class Ground:
                 self.views, self.home = Views(home), home
             except InputError as error:  # Such a map still serves for following.
                 self.fault = str(error)
+        if self.private:  # Now, and not in a tick: it may compile, and it fills a cache as large as the map.
+            self.private.entries_m(np.zeros(2), np.zeros(1), np.ones(1))
         zones = [zone for zone in (self.private, self.no_go) if zone]
         self.fence = Fence(config.robot, zones) if zones else None
 
@@ -47,8 +52,15 @@ class Ground:
     def of(
         cls, config: Config, maps: Maps, arrays: Mapping[str, Any] | None, before: Memory | None = None
     ) -> "Ground":
-        memory = Memory(maps.occupancy, config.find.memory_folder, arrays, before) if maps.occupancy else None
-        return cls(config, maps, memory, memory.marks if memory else Marks())
+        try:
+            memory = (
+                Memory(maps.occupancy, config.find.memory_folder, arrays, before) if maps.occupancy else None
+            )
+            return cls(config, maps, memory, memory.marks if memory else Marks())
+        except (MemoryError, cv2.error) as error:
+            if isinstance(error, cv2.error) and error.code != cv2.Error.StsNoMem:
+                raise
+            raise InputError("The map is too large for this computer's memory. Crop it.") from error
 
     @property
     def habits(self) -> Habits:
@@ -71,6 +83,8 @@ class Ground:
     def survey(self, chances: Floats, robot: Pose | None) -> Survey:
         home, note = self.require_home(), self.memory.note if self.memory else None
         zones = self.no_go, self.private
+        chances = np.where(home.is_private, 0.0, chances)
+        chances /= max(chances.sum(), 1e-300)
         return Survey(
             home.grid, self.marks, *zones, self.views.poses, home.spots_m, home.spot_m, chances, robot, note
         )

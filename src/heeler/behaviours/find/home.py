@@ -10,9 +10,11 @@ from numba import njit
 from scipy.ndimage import minimum_filter1d
 from scipy.spatial import KDTree
 
+from heeler.behaviours.find.detail import coarsening, lattice_of, working_grid
 from heeler.control.routes import Roadmap
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.config import Config
+from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from heeler.core.kinematics import Pose
 from heeler.core.search import Marks
@@ -28,6 +30,7 @@ RAYS_PER_RAD = 50
 FURNITURE_DEPTH_M, SEAT_WITHIN_M = 0.2, 0.6
 SEAT_WEIGHT = 4.0  # Against as much floor.
 NAMED_WITHIN_M = 4.0
+EXIT_WITHIN_M = 10.0
 
 
 class Eye(NamedTuple):
@@ -42,29 +45,53 @@ class Home:
         self, config: Config, occupancy: Grid, marks: Marks, no_go: Grid | None, private: Grid | None
     ) -> None:
         self.config, self.marks, self.no_go, self.private = config, marks, no_go, private
-        self.grid = grid = _without_specks(occupancy.known_part())
+        self.grid = grid = _without_specks(working_grid(occupancy))
         body = config.robot.footprint
         self.radius_m = body.half_width_m + body.rounding_m + config.guard.margin_m + SLACK_M
-        drivable = self._drivable()
-        self.zone_edges_m = grid.centres_m(*np.nonzero(drivable.edge & ~grid.blocked))
-        self.roadmap = Roadmap(
-            drivable, self.radius_m, self.radius_m + COMFORT_M, every_part=True, is_nudged=True
-        )
+        self.opaque = grid.occupying(private.on_cells_of(grid)) if private else grid  # To every sensor.
 
         area_m2 = np.count_nonzero(grid.cells == FREE) * grid.cell_m**2
         stride = max(1, round(max(SPOT_M, math.sqrt(area_m2 / MOST_SPOTS)) / grid.cell_m))
         self.lattice = np.nonzero(grid.clearance_m[::stride, ::stride] >= 0.07)
         self.spots_m = grid.centres_m(self.lattice[0] * stride, self.lattice[1] * stride)
+        if not len(self.spots_m):
+            raise InputError("The map has no free space to search.")
         self.spot_m, self.tree = stride * grid.cell_m, KDTree(self.spots_m, balanced_tree=False)
         self.is_private = self.is_in_private(self.spots_m)
-        self.spot_steps_m, self.spot_nodes = self.roadmap.tree.query(self.spots_m)
         self.floor_shares = self._floor_shares(stride)
+
+        drivable = self._drivable()
+        self.zone_edges_m = grid.centres_m(*np.nonzero(drivable.edge & ~grid.blocked))
+        self.coarsening = coarsening(area_m2, self.radius_m, grid.cell_m)
+        lattice = lattice_of(drivable, self.coarsening)
+        self.roadmap = Roadmap(
+            lattice, self.radius_m, self.radius_m + COMFORT_M, every_part=True, is_nudged=True
+        )
+        self.spot_steps_m, self.spot_nodes = self.roadmap.tree.query(self.spots_m)
 
     def is_in_private(self, points_m: Floats) -> Flags:
         return self.private.is_occupied(points_m) if self.private else np.zeros(len(points_m), bool)
 
     def is_in_no_go(self, points_m: Floats) -> Flags:
         return self.no_go.is_occupied(points_m) if self.no_go else np.zeros(len(points_m), bool)
+
+    def is_in_zone(self, robot_m: Floats) -> bool:
+        """Whether the robot's body reaches into a zone or its berth."""
+        body, point_m = self.config.robot.footprint, robot_m[None]
+        is_on_edge = (np.hypot(*(self.zone_edges_m - robot_m).T) < body.half_width_m + body.rounding_m).any()
+        return bool(is_on_edge or self.is_in_private(point_m)[0] or self.is_in_no_go(point_m)[0])
+
+    def exit_m(self, robot_m: Floats) -> Floats | None:
+        """The nearest roomy place outside the zones that lies in a straight line from the robot."""
+        roadmap = self.roadmap
+        nodes = np.array(roadmap.tree.query_ball_point(robot_m, EXIT_WITHIN_M, return_sorted=True), int)
+        nodes = nodes[roadmap.clearance_m[nodes] >= self.radius_m + ZONE_BERTH_M]
+        nodes = nodes[self.grid.sees(robot_m, roadmap.points_m[nodes])]
+        if not len(nodes):
+            return None
+        apart_m = np.hypot(*(roadmap.points_m[nodes] - robot_m).T)
+        # A pocket that the zones cut off is the last resort.
+        return roadmap.points_m[nodes[np.argmin(apart_m + EXIT_WITHIN_M * ~roadmap.is_main[nodes])]]
 
     def seen_by(
         self, eye: Eye, sight: Grid | None = None, leeway_rad: float = 0.04, past_m: float = BODY_DEPTH_M
@@ -113,8 +140,12 @@ class Home:
             np.pad(grid.cells == UNKNOWN, 1, constant_values=True).view(np.uint8), connectivity=4
         )
         is_enclosed = (parts != parts[0, 0])[1:-1, 1:-1] & grid.blocked
-        depth_m = Grid(~is_enclosed * np.int8(OCCUPIED), grid.cell_m).clearance_m[::stride, ::stride]
-        rows, columns = np.nonzero(depth_m >= FURNITURE_DEPTH_M)
+        del parts  # Maps are large.
+        depths = cv2.distanceTransform(
+            np.pad(is_enclosed, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
+        )
+        depths_m = (depths[1:-1:stride, 1:-1:stride] - 0.5) * grid.cell_m
+        rows, columns = np.nonzero(depths_m >= FURNITURE_DEPTH_M)
         apart_m, spots = self.tree.query(grid.centres_m(rows * stride, columns * stride))
         seats = np.bincount(spots[apart_m < SEAT_WITHIN_M], minlength=len(self.spots_m))
         weights = 1 + SEAT_WEIGHT * np.minimum(seats, 3)

@@ -130,7 +130,8 @@ class Find:
                 break
             yield wish
         views = self._knowledge.views
-        is_on_map = np.isfinite(views.apart_m[np.hypot(*(views.poses[:, :2] - outing.pose[:2]).T).argmin()])
+        nearest = np.hypot(*(views.poses[:, :2] - outing.pose[:2]).T).argmin()
+        is_on_map = np.isfinite(views.apart_m[views.stations[nearest], views.stations])
         self._unsearched = self._coverage.unsearched(views, is_on_map, self._script.is_open, ran_out)
         for lead in outing.leads.all:  # Time may run out between verifying someone and waiting for them.
             if (

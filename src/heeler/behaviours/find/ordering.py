@@ -95,7 +95,7 @@ def best_order(
     least_s, operations = math.inf, 0
     for first in sorted(int(action) for action in promising if gains.flat[action] > 0):
         expected_s, actions = _roll_out(
-            first, firsts_s, prospects, plain, hard, views.poses, views.apart_m, pace
+            first, firsts_s, prospects, plain, hard, views.poses, views.stations, views.apart_m, pace
         )
         if expected_s < least_s:
             best, least_s = actions, expected_s
@@ -113,6 +113,7 @@ def _roll_out(
     plain: Floats,
     hard: Floats,
     poses: Floats,
+    stations: Ints,
     apart_m: Floats,
     pace: Pace,
 ) -> tuple[float, Ints]:
@@ -130,7 +131,8 @@ def _roll_out(
             seen = plain[spot] * quality * GLANCE_SHOWS
             found = hard[spot] * quality * (THOROUGH_SHOWS if is_thorough else hard_shares[view])
             plain[spot], hard[spot], left = plain[spot] - seen, hard[spot] - found, left - seen - found
-        travels_s, hard_shares[view] = _travels_s(poses[view], poses, apart_m[view], pace), 0.0
+        travels_s = _travels_s(poses[view], poses, apart_m[stations[view]][stations], pace)
+        hard_shares[view] = 0.0
         rates = _gains(prospects, hard_shares, plain, hard, is_open)
         rates[:, 0], rates[:, 1] = (
             rates[:, 0] / travels_s**NEARNESS,

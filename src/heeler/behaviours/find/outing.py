@@ -11,11 +11,12 @@ from typing import TypeVar
 import numpy as np
 
 from heeler.behaviours.find.blockages import Blockages
+from heeler.behaviours.find.detail import refined
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.leads import WALKING_MPS, Lead, Leads
 from heeler.behaviours.job import Present, Wish
 from heeler.behaviours.pilot import Pilot
-from heeler.control.routes import Flood, smoothed
+from heeler.control.routes import NODE_SPACING_M, Flood, smoothed
 from heeler.core.arrays import Floats, Ints
 from heeler.core.decision import Person, Reason
 from heeler.core.kinematics import STOP, Pose, Twist, wrap
@@ -79,12 +80,27 @@ class Outing:
 
     def drive(self, way: Ints, reason: Reason, until: Callable[[], object] = lambda: False) -> Steps[End]:
         """It takes at least a tick unless the robot is there already."""
-        route_m = smoothed(self.home.roadmap.points_m[way])
+        way, points_m = refined(way, self.home.roadmap.points_m[way], self.home.coarsening)
+        route_m = smoothed(points_m)
         self.route_m = tuple(map(tuple, route_m.round(2).tolist()))
         try:
             return (yield from self._drive(way, route_m, reason, until))
         finally:
             self.route_m = ()
+
+    def leave_zones(self) -> Steps[None]:
+        """From a zone that was painted over the robot, by the shortest straight way. With none, it stands."""
+        while self._is_in_zone:
+            exit_m, began_s = self.home.exit_m(self.pose.position_m), self.now_s
+            if exit_m is None:
+                yield from self.stand(STUCK_AFTER_S, Reason.NO_GO_ZONE)
+                continue
+            while True:
+                steps = math.ceil(math.dist(self.pose[:2], exit_m) / NODE_SPACING_M)
+                route_m = np.linspace(self.pose.position_m, exit_m, max(steps, 1) + 1)
+                yield self._along(route_m[:ROUTE_AHEAD], Reason.NO_GO_ZONE)
+                if not self._is_in_zone or self.now_s - began_s > STUCK_AFTER_S:
+                    break
 
     def turn(
         self, heading_rad: Callable[[], float], reason: Reason, until: Callable[[], object] = lambda: False
@@ -112,6 +128,10 @@ class Outing:
             if until():
                 return End.INTERRUPTED
         return End.ARRIVED
+
+    @property
+    def _is_in_zone(self) -> bool:
+        return self.home.is_in_zone(self.pose.position_m)
 
     @property
     def _is_still(self) -> bool:
@@ -165,7 +185,7 @@ class Outing:
         steady, top_mps = present.pose.compose(self.pose.inverse()), self.config.find.speed_mps
         walkers, keep_out_m = (
             [*filter(self._walks, present.crowd.people)],
-            steady.to_parent(self._keep_out_m()),
+            steady.to_parent(self._keep_out_m(heeds_zones=reason is not Reason.NO_GO_ZONE)),
         )
         return self._pilot.along(
             present,
@@ -186,12 +206,12 @@ class Outing:
         place_m = self.pose.to_parent(np.array([person.x_m, person.y_m]))
         return math.hypot(person.x_mps, person.y_mps) > WALKING_MPS and self.leads.is_off_walls(place_m)
 
-    def _keep_out_m(self) -> Floats:
+    def _keep_out_m(self, heeds_zones: bool) -> Floats:
         """The zones' edges, and the body of whoever stands or sits: a lidar shows only their legs.
 
         As people, they would get a berth that no room in a flat allows.
         """
-        edges_m = self.home.zone_edges_m
+        edges_m = self.home.zone_edges_m if heeds_zones else np.empty((0, 2))
         near_m = edges_m[np.abs(edges_m - self.pose[:2]).max(axis=1, initial=0) < KEPT_WITHIN_M]
         leads = (lead for lead in self.leads.all if math.dist(lead.place_m, self.pose[:2]) < KEPT_WITHIN_M)
         return np.vstack([near_m, *(BODY_M + lead.place_m for lead in leads if self._may_be_there(lead))])

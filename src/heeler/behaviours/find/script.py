@@ -45,6 +45,7 @@ class Script:
         while True:
             began_s = outing.now_s
             self.encounter.end()
+            yield from outing.leave_zones()
             if lead := strategy.lead():
                 yield from self.encounter.look_into(lead)
             else:

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -44,12 +44,11 @@ class Views:
             raise InputError("The map has too little free space to search.")
         self.nodes = np.array([node for node, _ in chosen])
         self.poses = np.column_stack([roadmap.points_m[self.nodes], [yaw_rad for _, yaw_rad in chosen]])
-        spots, qualities = zip(*(home.seen_by(self.eye(view)) for view in range(len(chosen))), strict=True)
-        starts = np.cumsum([0, *map(len, spots)])
-        self.cover = csr_array(
-            (np.concatenate(qualities), np.concatenate(spots), starts), shape=(len(chosen), len(home.spots_m))
+        self.cover = _sparse(
+            [home.seen_by(self.eye(view))[::-1] for view in range(len(chosen))], len(home.spots_m)
         )
-        self.apart_m = self._apart_m()
+        stations, self.stations = np.unique(self.nodes, return_inverse=True)  # Each view's, from 0 up.
+        self.apart_m = self._apart_m(stations)
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -136,15 +135,27 @@ class Views:
         half = round(self.field_of_view_rad / math.tau * HEADINGS / 2 - 0.5)
         return (sectors - heading + half) % HEADINGS <= 2 * half
 
-    def _apart_m(self) -> Floats:
-        """By road between any two. Each station floods its neighbourhood, and longer ways join those."""
+    def _apart_m(self, stations: Ints) -> Floats:
+        """By road between any two stations. Each floods its neighbourhood, and longer ways join those."""
         roadmap = self._home.roadmap
-        stations, station_of = np.unique(self.nodes, return_inverse=True)
-        lengths_m = np.empty((len(stations),) * 2)
+        rows = []
         nodes = round(NEIGHBOURHOOD_M2 * (self._home.config.find.view_range_m / 3.5 / roadmap.spacing_m) ** 2)
         flood = Flood(roadmap, 0)
-        for row, station in enumerate(stations.tolist()):
+        for station in stations.tolist():
             flood.restart(station)
             flood.spread(nodes)
-            lengths_m[row] = flood.lengths_m[stations]
-        return np.ascontiguousarray(shortest_path(lengths_m, directed=False)[np.ix_(station_of, station_of)])
+            lengths_m = flood.lengths_m[stations]
+            near = np.flatnonzero(np.isfinite(lengths_m))
+            rows.append((lengths_m[near], near))
+        del flood  # It is as large as the map.
+        ways = _sparse(rows, len(stations))
+        # Older releases of SciPy's graph routines take no wider indices.
+        ways.indices, ways.indptr = ways.indices.astype(np.int32), ways.indptr.astype(np.int32)
+        return np.ascontiguousarray(shortest_path(ways, directed=False))
+
+
+def _sparse(rows: Sequence[tuple[Floats, Ints]], width: int) -> csr_array:
+    """From each row's values and their columns."""
+    values, columns = zip(*rows, strict=True)
+    starts = np.cumsum([0, *map(len, columns)])
+    return csr_array((np.concatenate(values), np.concatenate(columns), starts), shape=(len(rows), width))

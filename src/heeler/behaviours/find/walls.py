@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from heeler.behaviours.find.detail import working_grid
 from heeler.core.arrays import Flags, Floats
 from heeler.core.grid import OCCUPIED, Grid
 
@@ -23,7 +24,7 @@ class Walls:
 
     @classmethod
     def of(cls, occupancy: Grid) -> "Walls":
-        grid = occupancy.known_part()
+        grid = working_grid(occupancy)
         cells = np.nonzero(grid.edge)
         steps = np.round(grid.centres_m(*cells) / STEP_M + 0.01) @ (1, 1j)
         steps, firsts = np.unique(steps, return_index=True)

@@ -93,7 +93,10 @@ class Recording:
         companion.wait_for_models()
         with self._naming_damage():
             if tick.maps is not None:
-                companion.use_maps(**tick.maps | {"memory": tick.maps.get("memory") or {}})
+                maps: dict[str, Any] = tick.maps | {
+                    "memory": tick.maps.get("memory") or {}
+                }  # Never the disk's.
+                companion.use_maps(**maps)
             if tick.may_learn is not None and hasattr(companion.controller, "may_learn"):
                 companion.controller.may_learn = tick.may_learn and companion.config.deep_mpc.learn
             profiles = Profiles(str(self._scratch / "profiles"))

@@ -118,7 +118,10 @@ class Recorder:
                     withholder = Withholder(zones, self._config.camera)
                 notes |= self._profiles_of(decision)
                 public = withholder.withhold(observation)
-                self._writer.write(public, decision, notes | {"is_withheld": public is not observation})
+                # Whether a sighting was left out would itself show that someone is in a zone.
+                may_be_sighted = zones is not None and observation.sightings is not None
+                notes["is_withheld"] = public is not observation or may_be_sighted
+                self._writer.write(public, decision, notes)
                 self._written_bytes += _bytes_of(observation)
             if time.monotonic() - flushed_s >= FLUSH_EVERY_S:
                 self._writer.flush()

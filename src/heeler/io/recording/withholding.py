@@ -59,16 +59,12 @@ class Withholder:
 
 
 def _cut(scan: Scan, observation: Observation, privacy: Privacy) -> Scan:
-    """Every beam that does not end short of a zone ends at its edge, so that not even a shadow shows."""
-    mount, ranges_m = scan.mount or Mount(), np.asarray(scan.ranges_m)
-    rays = np.column_stack([np.cos(scan.angles_rad), np.sin(scan.angles_rad)]) @ mount.rotation[:2, :2].T
-    bearings_rad, stamp_s = np.arctan2(rays[:, 1], rays[:, 0]), scan.measured_s(observation.time_s)
-    reach_m = privacy.reach_m(mount.position_m, bearings_rad, observation, stamp_s)
-    is_private = (reach_m < scan.range_max_m) & ~((ranges_m > 0) & (ranges_m < reach_m))
+    """Every beam that does not end short of a zone ends at its edge."""
+    is_private, reach_m = privacy.cut(scan, observation)
     if not is_private.any():
         return scan
     edges_m = np.where(reach_m > 0, reach_m, np.nan)
-    return replace(scan, ranges_m=np.where(is_private, edges_m, ranges_m).astype(np.float32))
+    return replace(scan, ranges_m=np.where(is_private, edges_m, scan.ranges_m).astype(np.float32))
 
 
 def _is_public(sighting: Sighting, observation: Observation, privacy: Privacy) -> bool:

@@ -51,7 +51,7 @@ function idleStatus(job) {
   if (job?.search?.finding && !job.search.outcome) return ["bad", "Stopped, with no answer", job.search.summary];
   const waits = job?.status === "running" ? " It follows again if it sees them." : "";
   if (job?.search?.outcome) return [...OUTCOMES[job.search.outcome], job.search.summary + waits];
-  if (job?.outcome === "no_heartbeat") return ["wait", "Stopped", job.explanation];
+  if (["no_heartbeat", "revoked"].includes(job?.outcome)) return ["wait", "Stopped", job.explanation];
   return ["calm", "Standing still", "It moves only when you tell it to."];
 }
 

@@ -1,0 +1,79 @@
+"""How finely a map is worked on. A larger one gets larger cells and fewer nodes, which bounds its cost."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from heeler.control.routes import NODE_SPACING_M, _thinned
+from heeler.core.arrays import Floats, Ints
+from heeler.core.errors import InputError
+from heeler.core.grid import Grid
+
+FINE_CELL_M, COARSE_CELL_M = 0.05, 0.1
+MOST_FINE_CELLS = 16_000_000  # A square of 200 m.
+MOST_CELLS = 45_000_000  # A square of 670 m.
+MOST_NODES = 1_200_000
+
+
+def working_grid(occupancy: Grid) -> Grid:
+    """The known part."""
+    grid = occupancy.known_part(FINE_CELL_M)
+    if grid.cells.size > MOST_FINE_CELLS:
+        grid = grid.known_part(COARSE_CELL_M)
+    if grid.cells.size > MOST_CELLS:
+        raise InputError(
+            f"The map is too large: its known part has {grid.cells.size:,} cells of {grid.cell_m:g} m, "
+            f"and the limit is {MOST_CELLS:,}. Crop it."
+        )
+    return grid
+
+
+def coarsening(floor_m2: float, radius_m: float, cell_m: float) -> int:
+    """By how many times the roadmap's nodes are further apart than usual.
+
+    The spacing is kept to where no way can pass through a wall: neighbours are then nearer to each other
+    than any two nodes with a wall's cell between them.
+    """
+    wanted = math.ceil(math.sqrt(floor_m2 / MOST_NODES) / NODE_SPACING_M)
+    across_wall_m = 2 * math.sqrt(max((radius_m + cell_m / 2) ** 2 - cell_m**2 / 2, 0.0))
+    # Neighbours are up to sqrt(2) (2 spacing - cell) apart.
+    safe = math.floor((across_wall_m / math.sqrt(2) + cell_m) / 2 / NODE_SPACING_M)
+    return max(1, min(wanted, safe))
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice(Grid):
+    """Each cell stands for the roomiest of a block of finer ones, so that no door is lost between nodes."""
+
+    fine: Grid = field(kw_only=True)
+    side: int = field(kw_only=True)
+
+    @cached_property
+    def clearance_m(self) -> Floats:
+        return self._roomiest[0]
+
+    def centres_m(self, rows: Ints, columns: Ints) -> Floats:
+        up, along = np.divmod(self._roomiest[1][rows, columns], self.side)
+        return self.fine.centres_m(rows * self.side + up, columns * self.side + along)
+
+    @cached_property
+    def _roomiest(self) -> tuple[Floats, Ints]:
+        """Each block's most clearance, and which of its cells has that."""
+        return _thinned(self.fine.clearance_m, self.side, self.side)
+
+
+def lattice_of(grid: Grid, coarsening: int) -> Grid:
+    """The grid on which to lay the roadmap."""
+    side = round(coarsening * NODE_SPACING_M / grid.cell_m)
+    if coarsening == 1 or side <= 1:
+        return grid
+    return Lattice(grid.cells[::side, ::side], side * grid.cell_m, grid.origin, fine=grid, side=side)
+
+
+def refined(way: Ints, points_m: Floats, coarsening: int) -> tuple[Ints, Floats]:
+    """A way with points at the usual spacing, and the node that is nearest to each."""
+    steps = np.arange((len(way) - 1) * coarsening + 1) / coarsening
+    between_m = np.column_stack([np.interp(steps, np.arange(len(way)), values_m) for values_m in points_m.T])
+    return way[np.round(steps).astype(int)], between_m

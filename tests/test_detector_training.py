@@ -155,3 +155,34 @@ def test_mistaken_options_are_named(refusal, slabs):
     assert "--minutes" in refusal("detector", "train", slabs, "--minutes", "nan")
     assert "--family small" in refusal("detector", "train", slabs, "--family", "ssd", "--teacher")
     assert "start from" in refusal("detector", "train", slabs, "--family", "ssd", "--keep", "0.5")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_live_statistics", [False, True])
+def test_the_faster_layers_give_the_same_gradients(has_live_statistics):
+    import torch
+
+    from heeler.training.detector.export import load_exported
+    from heeler.training.detector.families.small import Small
+    from heeler.training.detector.fast_layers import speed_up
+
+    images = 255 * torch.rand(2, 3, 96, 128, generator=torch.manual_seed(0))
+    plain, fast = Small(), Small()
+    speed_up(fast)
+    for network in (plain, fast):
+        load_exported(network, SHIPPED_MODEL)
+        found, scores = network.train(has_live_statistics)(images)
+        (found.mean() + scores.sum()).backward()
+    wanted, got = (torch.cat([w.grad.flatten() for w in each.parameters()]) for each in (plain, fast))
+    assert (got - wanted).norm() < 0.01 * wanted.norm()
+
+
+def test_autocast_normalises_colours_alike():
+    import torch
+
+    from heeler.training.detector.families.network import normalise
+
+    images = 255 * torch.rand(1, 3, 8, 8, generator=torch.manual_seed(0))
+    with torch.autocast("cpu", torch.bfloat16):
+        halved = normalise(images)
+    np.testing.assert_allclose(halved.float(), normalise(images), atol=0.04)

@@ -1,4 +1,4 @@
-"""One step of training: spoil the views, take the loss, and move the weights and their average."""
+"""One step of training: take the loss, and move the weights and their average."""
 
 import copy
 import math
@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from heeler.training.detector.families.network import Network, Phase
-from heeler.training.detector.lighting import spoil
+from heeler.training.detector.fast_layers import speed_up
 from heeler.training.detector.team import Team
 
-GPU_BATCH_FACTOR, GPU_RATE_FACTOR = 16, 2.5
+GPU_RATE_FACTOR = 2.5
 TEACHER_WEIGHT = 4.0
 TAUGHT_SHARE = 0.5  # The teacher costs several times the student, so it sees part of each batch.
 
@@ -19,7 +19,7 @@ class Learner:
     def __init__(self, network: Network, team: Team, rate_share: float, has_teacher: bool) -> None:
         self._network, self._team = network, team
         on_gpu = team.device.type == "cuda"
-        self.batch_pixels = network.batch_pixels * (GPU_BATCH_FACTOR if on_gpu else 1)
+        self.batch_pixels = network.batch_pixels * (network.gpu_batch_factor if on_gpu else 1)
         self._warm_up_steps = 200 if on_gpu else 30
         self.averaged = copy.deepcopy(network).requires_grad_(False)
         self._lesson = _Lesson(network, team.device, has_teacher)
@@ -46,6 +46,8 @@ class Learner:
     def begin(self, phase: Phase) -> None:
         for weight in self._network.backbone_weights():
             weight.requires_grad_(not phase.is_backbone_frozen)
+        for weight in self._network.early_weights() if phase.is_stem_frozen else ():
+            weight.requires_grad_(False)
         for layer in self._network.modules():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.train(phase.has_live_statistics)
@@ -81,21 +83,12 @@ class _Lesson(nn.Module):
             if device.type == "cuda"
             else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         )
-        for layer in network.modules() if device.type == "cpu" else ():
-            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
-                _keep_in_full_precision(layer)
+        speed_up(network)
 
-    def forward(self, images: Tensor, truth: Tensor, ignored: Tensor) -> Tensor:
-        clean = images.permute(0, 3, 1, 2).float()
-        spoilt = spoil(clean).contiguous(memory_format=torch.channels_last)
-        wanted = self._teacher.describe(clean[: int(len(clean) * TAUGHT_SHARE)]) if self._teacher else None
+    def forward(self, spoilt: Tensor, clean: Tensor, truth: Tensor, ignored: Tensor) -> Tensor:
+        taught = clean[: int(len(clean) * TAUGHT_SHARE)].permute(0, 3, 1, 2)
+        wanted = self._teacher.describe(taught.float()) if self._teacher else None
         with torch.autocast(clean.device.type, torch.bfloat16, enabled=self._is_halved):
-            features = self.network.features(spoilt)
+            features = self.network.features(spoilt.float().permute(0, 3, 1, 2))
             loss = self.network.loss(features, clean.shape[2], truth, ignored)
             return loss if wanted is None else loss + TEACHER_WEIGHT * self.mimic(features, wanted)
-
-
-def _keep_in_full_precision(layer: nn.Module) -> None:
-    """On a CPU, the gradient of a depthwise filter takes up to twenty times as long in 16 bits."""
-    forward = torch.autocast("cpu", enabled=False)(layer.forward)
-    layer.forward = lambda x: forward(x.float())

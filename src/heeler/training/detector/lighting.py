@@ -1,42 +1,70 @@
-"""Spoils a batch of pictures as cheap cameras do: dim, backlit, tinted, blurred and noisy."""
+"""Spoils an image as cheap cameras do: dim, backlit, tinted, blurred and noisy."""
 
 import math
+from functools import cache
 
-import torch
-from torch import Tensor
-from torch.nn.functional import conv2d, interpolate, pad
+import cv2
+import numpy as np
 
-BLUR_RADIUS_PX = 4
+from heeler.core.arrays import Floats, Pixels
 
-
-def spoil(images: Tensor) -> Tensor:
-    """`images` is (n, 3, h, w) from 0 to 255; each is spoilt in its own way."""
-
-    def draw(low: float, high: float, chance: float = 1.0, channels: int = 1) -> Tensor:
-        """An amount for each picture, zero for those that are spared."""
-        amount = images.new_empty(len(images), channels, 1, 1).uniform_(low, high)
-        return amount * (torch.rand_like(amount[:, :1]) < chance)
-
-    x = images / 255
-    x = x.lerp(x.roll(1, dims=1), draw(0, 1, 0.1)).lerp(x.flip(1), draw(0, 1, 0.1))  # other clothes
-    x = x.lerp(x.mean(dim=1, keepdim=True), draw(-0.4, 0.5).maximum(draw(2, 2, 0.08) - 1))  # up to grey
-    patchy = interpolate(torch.randn_like(x[:, :1, :3, :3]), x.shape[2:], mode="bilinear")
-    stops = draw(-0.5, 0.5) + draw(-2.5, 1.5, 0.3) + draw(-0.2, 0.2, 0.5, 3) + patchy * draw(0, 0.7, 0.25)
-    backlight = draw(0.3, 1.0, 0.12)  # Shadows are crushed while highlights burn out.
-    x = x.clamp(1e-4, 1) ** (draw(-0.3, 0.3) + backlight).exp() * (stops + 1.2 * backlight).exp2()
-    x = x.clamp(max=1).lerp(draw(0.3, 1.0), draw(0, 0.4, 0.15))  # veiling glare
-    x = _blur(x, along_px=0.2 + draw(0.3, 2.5, 0.2), across_px=0.2 + draw(0.2, 0.8, 0.15))
-    x = x + torch.randn(x.shape[1:], device=x.device) * draw(0, 0.035, 0.3)  # one pattern serves the batch
-    return (x.clamp(0, 1) * 255).round()
+BLUR_RADIUS_PX = 6
+NOISE_SIDE_PX = 1024
 
 
-def _blur(images: Tensor, along_px: Tensor, across_px: Tensor) -> Tensor:
-    """A Gaussian streak in a random direction for each picture: motion, or poor focus."""
-    offsets = torch.arange(-BLUR_RADIUS_PX, BLUR_RADIUS_PX + 1, device=images.device)
-    angle = torch.rand_like(along_px) * math.pi
-    along = offsets * angle.cos() + offsets[:, None] * angle.sin()
-    across = offsets[:, None] * angle.cos() - offsets * angle.sin()
-    kernels = (-0.5 * ((along / along_px.maximum(across_px)) ** 2 + (across / across_px) ** 2)).exp()
-    kernels = kernels / kernels.sum(dim=(2, 3), keepdim=True)
-    padded = pad(images.transpose(0, 1).contiguous(), [BLUR_RADIUS_PX] * 4, mode="replicate")
-    return conv2d(padded, kernels, groups=len(images)).transpose(0, 1)
+def spoil(image: Pixels, rng: np.random.Generator) -> Pixels:
+    image = cv2.LUT(cv2.transform(image, _colour_mix(rng)), _tone_curves(rng))
+    if rng.random() < 0.25:
+        patches = np.exp2(rng.normal(0, rng.uniform(0, 0.7), (3, 3, 1))).repeat(3, axis=2)
+        gains = cv2.resize(patches.astype(np.float32), image.shape[1::-1])
+        image = cv2.multiply(image, gains, dtype=cv2.CV_8U)
+    if rng.random() < 0.3:
+        image = cv2.filter2D(image, -1, _streak(rng))
+    if rng.random() < 0.3:
+        height_px, width_px = image.shape[:2]
+        y, x = rng.integers(NOISE_SIDE_PX - np.array([height_px, width_px]))
+        noise = _unit_noise()[y : y + height_px, x : x + width_px]
+        image = cv2.addWeighted(image, 1, noise, rng.uniform(0, 9), 0, dtype=cv2.CV_8U)
+    return image
+
+
+def _sometimes(rng: np.random.Generator, low: float, high: float, chance: float) -> float:
+    return rng.uniform(low, high) if rng.random() < chance else 0.0
+
+
+def _colour_mix(rng: np.random.Generator) -> Floats:
+    """Other clothes, and from vivid to grey."""
+    mix = np.eye(3)
+    mix += _sometimes(rng, 0, 1, 0.1) * (np.roll(mix, 1, axis=0) - mix)
+    mix += _sometimes(rng, 0, 1, 0.1) * (mix[::-1] - mix)
+    greyness = 1.0 if rng.random() < 0.08 else rng.uniform(-0.4, 0.5)
+    return mix + greyness * (mix.mean(axis=0) - mix)
+
+
+def _tone_curves(rng: np.random.Generator) -> Pixels:
+    backlight = _sometimes(rng, 0.3, 1.0, 0.12)  # Shadows are crushed while highlights burn out.
+    tint_stops = rng.uniform(-0.2, 0.2, 3) * (rng.random() < 0.5)
+    stops = rng.uniform(-0.5, 0.5) + _sometimes(rng, -2.5, 1.5, 0.3) + 1.2 * backlight + tint_stops
+    gamma = math.exp(rng.uniform(-0.3, 0.3) + backlight)
+    tones = np.minimum(np.linspace(0, 1, 256)[:, None] ** gamma * np.exp2(stops), 1)
+    tones += _sometimes(rng, 0, 0.4, 0.15) * (rng.uniform(0.3, 1.0) - tones)  # veiling glare
+    return (255 * tones[None]).round().astype(np.uint8)
+
+
+def _streak(rng: np.random.Generator) -> Floats:
+    """A Gaussian kernel: poor focus, or motion, which is mostly sideways as a robot turns."""
+    across_px = 0.2 + _sometimes(rng, 0.2, 0.8, 0.45)
+    along_px = max(across_px, _sometimes(rng, 0.5, 3.2, 0.65))
+    angle = rng.normal(0, 0.2) if rng.random() < 0.5 else rng.uniform(0, math.pi)
+    radius_px = min(BLUR_RADIUS_PX, math.ceil(2 * along_px))
+    y, x = np.mgrid[-radius_px : radius_px + 1, -radius_px : radius_px + 1]
+    along = x * math.cos(angle) + y * math.sin(angle)
+    across = y * math.cos(angle) - x * math.sin(angle)
+    kernel = np.exp(-0.5 * ((along / along_px) ** 2 + (across / across_px) ** 2))
+    kernel[kernel < 0.02] = 0  # OpenCV skips the zeros.
+    return kernel / kernel.sum()
+
+
+@cache
+def _unit_noise() -> Floats:
+    return np.random.default_rng(0).standard_normal((NOISE_SIDE_PX, NOISE_SIDE_PX, 3), np.float32)

@@ -49,12 +49,16 @@ def train(
     """Train until the budget is spent, going on from the checkpoint if there is one."""
     network = _starting_network(pictures, recipe)
     source = Source(pictures, network.square_px, LYING_SHARE * is_same_class(recipe.class_name, PERSON))
-    for picture in pictures:  # A broken file fails now, and forked workers share what is cached.
+    for picture in pictures:  # A broken file fails now, not hours on. Only the last are kept in memory.
         read_small(picture, source.square_px)
     starting_state = copy.deepcopy(network.state_dict())
     phases, rate_share = network.phases, recipe.rate_share
     if recipe.start_from:  # Its statistics are settled, and small batches would only shake them.
-        phases = tuple(replace(p, sides_px=phases[-1].sides_px, has_live_statistics=False) for p in phases)
+        sides_px = phases[-1].sides_px
+        phases = tuple(
+            replace(phase, sides_px=sides_px, is_stem_frozen=True, has_live_statistics=False)
+            for phase in phases
+        )
         rate_share *= TUNING_RATE_SHARE
     learner = Learner(network, team, rate_share, recipe.teacher)
     checkpoint = Checkpoint(checkpoint_path, _run_id(pictures, recipe), learner.modules, learner.optimiser)
@@ -102,7 +106,7 @@ def _starting_network(pictures: Sequence[LabelledPicture], recipe: Recipe) -> Ne
     return network
 
 
-def _loader(batches: Batches, team: Team) -> DataLoader[tuple[Tensor, Tensor, Tensor]]:
+def _loader(batches: Batches, team: Team) -> DataLoader[tuple[Tensor, ...]]:
     on_gpu = team.device.type == "cuda"
     workers = min(8, (os.cpu_count() or 1) // team.size - 1) if on_gpu else 0
     return DataLoader(batches, batch_size=None, num_workers=max(0, workers), pin_memory=on_gpu)

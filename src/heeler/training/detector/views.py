@@ -17,10 +17,16 @@ from heeler.core import boxes
 from heeler.core.arrays import Floats, Pixels
 from heeler.io.datasets import LabelledPicture
 from heeler.io.images import read_image
+from heeler.training.detector.lighting import spoil
 
 MOST_BOXES = 40  # In one view; the rest are ignored.
 LONGEST_SIDE_PX = 640  # Larger pictures are shrunk as they are read.
 CACHED_PICTURES = 2500
+# Decoding costs more than cutting, so each image serves a few windows while it waits in a shuffle buffer.
+BUFFERED_PICTURES = 400
+FRESH_SHARE = 0.4
+SMALL_SET_PICTURES = 2500
+MOST_ENLARGEMENT = 4.0  # Beyond it, blur alone would give a close-up away.
 LEAST_SHOWN = 0.2  # A smaller sliver of an object is ignored: it is neither object nor background.
 LEAST_HEIGHT_PX = 7.0
 OCCLUDED_SHARE, MOST_HIDDEN = 0.3, 0.7
@@ -39,21 +45,35 @@ class Source:
     square_px: int | None = None  # Pictures are stretched to it, as the network will see them.
     lying_share: float = 0.0  # Of the windows, which are turned on their side.
 
+    @property
+    def harshness(self) -> float:
+        """The share of views that are spoilt, and of those that are occluded. A large set needs less."""
+        return float(np.clip(math.sqrt(SMALL_SET_PICTURES / len(self.pictures)), 0.5, 1.0))
 
-class Batches(IterableDataset[tuple[Tensor, Tensor, Tensor]]):
-    """Endless batches of images (n, side, side, 3), their boxes and their ignored regions."""
+
+class Batches(IterableDataset[tuple[Tensor, ...]]):
+    """Endless batches of spoilt images (n, side, side, 3), the clean ones, boxes and ignored regions."""
 
     def __init__(self, source: Source, sides_px: Sequence[int], pixels: int, seed: Sequence[int]) -> None:
         self._source, self._sides_px, self._pixels, self._seed = source, sides_px, pixels, seed
 
-    def __iter__(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
         worker = info.id if (info := get_worker_info()) else 0
         cv2.setNumThreads(1)
-        cutter = ViewCutter(self._source, np.random.default_rng([*self._seed, worker]))
+        rng = np.random.default_rng([*self._seed, worker])
+        cutter = ViewCutter(self._source, rng)
         for side_px in cycle(np.roll(self._sides_px, worker).tolist()):
             views = [cutter.cut(side_px) for _ in range(max(2, self._pixels // side_px**2))]
-            images = torch.from_numpy(np.stack([view.image for view in views]))
-            yield images, _pad([view.boxes for view in views]), _pad([view.ignored for view in views])
+            is_spoilt = rng.random(len(views)) < self._source.harshness
+            shown = [
+                spoil(v.image, rng) if spoilt else v.image for v, spoilt in zip(views, is_spoilt, strict=True)
+            ]
+            yield (
+                torch.from_numpy(np.stack(shown)),
+                torch.from_numpy(np.stack([view.image for view in views])),
+                _pad([view.boxes for view in views]),
+                _pad([view.ignored for view in views]),
+            )
 
 
 class ViewCutter:
@@ -62,16 +82,27 @@ class ViewCutter:
         # Busy pictures have more to teach, and empty ones a little less.
         weights = np.sqrt([len(picture.boxes) + 0.5 for picture in source.pictures])
         self._cumulative_share = np.cumsum(weights) / weights.sum()
+        self._buffer: list[View] = []
 
     def cut(self, side_px: int) -> View:
         tiled = side_px > 128 and self._rng.random() < 0.65
         view = self._mosaic(side_px) if tiled else self._window(side_px, side_px)
-        self._occlude(view)
+        if self._rng.random() < self._source.harshness:
+            self._occlude(view)
         return View(view.image, view.boxes[:MOST_BOXES], np.vstack([view.ignored, view.boxes[MOST_BOXES:]]))
 
     def _pick(self) -> View:
+        is_full = len(self._buffer) == BUFFERED_PICTURES
+        if is_full and self._rng.random() > FRESH_SHARE:
+            return self._buffered()
+        if is_full:
+            del self._buffer[0]
         index = np.searchsorted(self._cumulative_share[:-1], self._rng.random())
-        return read_small(self._source.pictures[int(index)], self._source.square_px)
+        self._buffer.append(read_small(self._source.pictures[int(index)], self._source.square_px))
+        return self._buffer[-1]
+
+    def _buffered(self) -> View:
+        return self._buffer[self._rng.integers(len(self._buffer))]
 
     def _mosaic(self, side_px: int) -> View:
         tiles = 3 if side_px > 256 and self._rng.random() < 0.3 else 2
@@ -88,11 +119,12 @@ class ViewCutter:
 
     def _window(self, width_px: int, height_px: int) -> View:
         source, size = self._pick(), np.array([width_px, height_px], dtype=float)
-        scale, focus = self._frame(source, size)
+        is_lying = self._rng.random() < self._source.lying_share
+        scale, focus = self._frame(source, size[::-1] if is_lying else size)
         if scale < 0.6:  # Warping alone would alias.
             half = cv2.resize(source.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             source, scale, focus = View(half, source.boxes / 2, source.ignored / 2), scale * 2, focus / 2
-        warp = self._warp(scale, focus, size)
+        warp = self._warp(scale, focus, size, is_lying)
         to_pixel_centres = _shift(-0.5, -0.5) @ warp @ _shift(0.5, 0.5)
         fill = self._rng.uniform(60, 180, 3).tolist()
         image = cv2.warpPerspective(source.image, to_pixel_centres, (width_px, height_px), borderValue=fill)
@@ -115,18 +147,27 @@ class ViewCutter:
                 focus = boxes.centre(rng.choice(source.boxes)) + rng.uniform(-0.4, 0.4, 2) * size / scale
         elif len(source.boxes) and (kind := rng.random()) < 0.5:
             x, y, w, h = source.boxes[rng.integers(len(source.boxes))]
-            if kind < 0.3 and h > max(1.6 * w, 70):  # Close up: cut at the waist or knees, or legs alone.
-                share = rng.uniform(0.35, 0.7)
-                scale = size[1] * rng.uniform(0.6, 0.95) / (share * h)
-                half_px = size[1] / scale / 2
-                middle = y + h * (1 - share) + half_px if rng.random() < 0.65 else y + h * share - half_px
-                return scale, np.array([x + w / 2 + rng.uniform(-0.3, 0.3) * size[0] / scale, middle])
+            if kind < 0.35 and h > max(1.6 * w, 60):
+                return self._cut_off(x + w / 2, y, h, size)
             scale = np.clip(size[1] * _log_uniform(rng, 0.25, 1.1) / max(h, w, 1), 0.8 * covering, 2.5)
             focus = np.array([x + w / 2, y + h / 2]) + rng.uniform(-0.3, 0.3, 2) * size / scale
         slack = np.abs(extent - size / scale) / 2  # Waste as little of the window on padding as may be.
         return scale, np.clip(focus, extent / 2 - slack, extent / 2 + slack)
 
-    def _warp(self, scale: float, focus: Floats, size: Floats) -> Floats:
+    def _cut_off(
+        self, middle_px: float, top_px: float, height_px: float, size: Floats
+    ) -> tuple[float, Floats]:
+        """Mostly legs alone, as a low camera sees them: up to the waist, or too close for the feet."""
+        rng = self._rng
+        shown_px = rng.uniform(0.28, 0.7) * height_px
+        scale = min(size[1] * rng.uniform(0.3, 1.2) / shown_px, MOST_ENLARGEMENT)
+        half_px = size[1] / scale / 2
+        row_px = (
+            top_px + height_px - shown_px + half_px if rng.random() < 0.85 else top_px + shown_px - half_px
+        )
+        return scale, np.array([middle_px + rng.uniform(-0.4, 0.4) * size[0] / scale, row_px])
+
+    def _warp(self, scale: float, focus: Floats, size: Floats, is_lying: bool) -> Floats:
         rng = self._rng
         stretch, mirror = _log_uniform(rng, 0.85, 1.18), rng.choice((-1, 1))
         zoom = np.diag([mirror * scale * stretch, scale / stretch, 1.0])
@@ -135,7 +176,7 @@ class ViewCutter:
             roll[:2] = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 5), 1.0)
             # From low down, heads shrink and feet grow; the other way is a camera on a mast.
             keystone[2, 1] = rng.uniform(-0.45, 0.25) / size[1]
-        if rng.random() < self._source.lying_share:
+        if is_lying:
             roll[:2] = cv2.getRotationMatrix2D((0, 0), rng.choice((-90, 90)) + rng.normal(0, 10), 1.0)
         return _shift(*size / 2) @ keystone @ roll @ zoom @ _shift(*-focus)
 
@@ -150,7 +191,7 @@ class ViewCutter:
             size = box[2:] * (bar if rng.random() < 0.4 else rng.uniform(0.2, 0.95, 2))
             patch = np.hstack([box[:2] + rng.random(2) * (box[2:] - size), size])
             x, y, w, h = boxes.clip(patch, side_px, side_px).astype(int)
-            cover = self._pick()
+            cover = self._buffered()
             if min(w, h) < 2 or (boxes.share_inside(view.boxes, patch) > MOST_HIDDEN).any():
                 continue
             plain = len(cover.boxes) or len(cover.ignored)  # Never paste an unlabelled object.

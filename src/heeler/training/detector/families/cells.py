@@ -19,20 +19,30 @@ def cell_grid(height_px: int, width_px: int, device: torch.device) -> tuple[Tens
 
 def covers(boxes: Tensor, centres: Tensor) -> Tensor:
     """Which cells lie in each box. A thin box is widened, or it could fall between the cells."""
-    corner, size = boxes[:, :, None].split(2, dim=3)
-    inside = (centres - corner - size / 2).abs() <= size.clamp(min=10.0) / 2
-    return (inside & (size > 0)).all(dim=3)
+    x, y, w, h = boxes[:, :, None].unbind(3)
+    columns, rows = centres.T.contiguous()
+    across = (columns - (x + w / 2)).abs() <= torch.where(w > 0, w.clamp(min=10.0) / 2, -1)
+    return across & ((rows - (y + h / 2)).abs() <= torch.where(h > 0, h.clamp(min=10.0) / 2, -1))
 
 
-def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """IoU and generalised IoU of boxes that broadcast."""
+def iou(a: Tensor, b: Tensor) -> Tensor:
+    """Of boxes that broadcast."""
+    common, union = _common_and_union(a, b)
+    return common / union
 
-    def area(size: Tensor) -> Tensor:
-        return size[..., 0] * size[..., 1]
 
-    a_near, b_near = a[..., :2], b[..., :2]
-    a_far, b_far = a_near + a[..., 2:], b_near + b[..., 2:]
-    common = area((a_far.minimum(b_far) - a_near.maximum(b_near)).clamp(min=0))
-    union = area(a[..., 2:]) + area(b[..., 2:]) - common + 1e-6
-    hull = area(a_far.maximum(b_far) - a_near.minimum(b_near)) + 1e-6
-    return common / union, common / union - (hull - union) / hull
+def generalised_iou(a: Tensor, b: Tensor) -> Tensor:
+    common, union = _common_and_union(a, b)
+    size = (a[..., :2] + a[..., 2:]).maximum(b[..., :2] + b[..., 2:]) - a[..., :2].minimum(b[..., :2])
+    hull = size[..., 0] * size[..., 1] + 1e-6
+    return common / union - (hull - union) / hull
+
+
+def _common_and_union(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    # One coordinate at a time: a last axis of two is not vectorised.
+    ax, ay, aw, ah = a.movedim(-1, 0).contiguous()
+    bx, by, bw, bh = b.movedim(-1, 0).contiguous()
+    width = ((ax + aw).minimum(bx + bw) - ax.maximum(bx)).clamp(min=0)
+    height = ((ay + ah).minimum(by + bh) - ay.maximum(by)).clamp(min=0)
+    common = width * height
+    return common, aw * ah + bw * bh + 1e-6 - common

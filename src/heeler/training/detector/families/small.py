@@ -26,7 +26,8 @@ class Small(Network):
         Phase(0.7, (320,), has_live_statistics=True),
         Phase(1.0, (320, 128, 416, 224)),
     )
-    batch_pixels = 4 * 320**2
+    batch_pixels = 8 * 320**2
+    gpu_batch_factor = 8
     peak_rate = 1e-3
     backbone_rate_share = 0.5
 
@@ -42,6 +43,9 @@ class Small(Network):
 
     def backbone_weights(self) -> list[nn.Parameter]:
         return list(self.backbone.parameters())
+
+    def early_weights(self) -> list[nn.Parameter]:
+        return [*self.backbone.stem.parameters(), *self.backbone.stages[0].parameters()]
 
     def prepare(self, pictures: Sequence[LabelledPicture]) -> None:
         self.backbone.load_imagenet()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, interpolate, max_pool2d
 
 from heeler.io.datasets import LabelledPicture
-from heeler.training.detector.families.cells import STRIDES_PX, cell_grid, covers, overlaps
+from heeler.training.detector.families.cells import STRIDES_PX, cell_grid, covers, generalised_iou, iou
 from heeler.training.detector.families.network import Network, Phase, normalise
 from heeler.training.detector.views import read_small
 
@@ -76,9 +76,11 @@ class Yolo(Network):
         is_near = ((corner + size / 2 - centres).abs() < strides).all(dim=3)
         least_stretch, owner = stretch.where(is_near, math.inf).min(dim=1)
         is_taught = least_stretch < MOST_STRETCH
-        iou, generalised = overlaps(boxes, truth.gather(1, owner[..., None].expand(-1, -1, 4)))
+        matched = truth.gather(1, owner[..., None].expand(-1, -1, 4))
+        overlap = iou(boxes, matched)
+        generalised = generalised_iou(boxes, matched)
         counts = is_taught | ~covers(ignored, centres).any(dim=1)
-        score_loss = binary_cross_entropy_with_logits(logits, iou.detach() * is_taught, reduction="none")
+        score_loss = binary_cross_entropy_with_logits(logits, overlap.detach() * is_taught, reduction="none")
         box_loss = (1 - generalised) * is_taught
         return (score_loss * counts + BOX_WEIGHT * box_loss).sum() / is_taught.sum().clamp(min=1)
 

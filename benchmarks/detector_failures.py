@@ -1,8 +1,9 @@
 """Where a person detector fails, on the validation pictures of a data set.
 
-    python benchmarks/detector_failures.py DATA/detection/people_train [FILE.onnx ...]
+    python benchmarks/detector_failures.py DATA/detection/people_train [FILE.onnx ...] [--held-out SET]
 
 The labels say nothing of posture, so sitting is judged by a box's shape, and lying by turning the picture.
+SET is what detector_set/build.py wrote. It adds close legs, people who really lie, and wheelchair users.
 """
 
 import argparse
@@ -19,7 +20,10 @@ from heeler.evaluation.detection.scores import score
 from heeler.io.datasets import load_dataset
 from heeler.perception.detector import SHIPPED_MODEL, OnnxDetector
 
-SURE_SCORE = 0.35  # From which the tracker offers a detection as a person.
+SURE_SCORE = 0.5
+PERSON_HEIGHT_M = 1.7
+CAMERA_HEIGHT_M = 0.3
+HALF_VIEW_TANGENTS = np.tan(np.radians([29, 22.5]))  # Across and up, as on a TurtleBot's camera.
 LEGS_SHARE = 0.45
 NOISE_LEVELS = 3.0
 
@@ -44,6 +48,18 @@ def legs_only(example, rng):
     example = only(example, np.arange(len(h)) == chosen)
     image, shift = np.ascontiguousarray(example.image[top:]), np.array([0, top, 0, 0])
     shown = [boxes.clip(each - shift, *image.shape[1::-1]) for each in (example.boxes, example.ignored)]
+    return replace(example, image=image, boxes=shown[0], ignored=shown[1])
+
+
+def from_a_low_camera(distance_m, example):
+    """The part of a standing person's photograph that a level camera near the floor would frame."""
+    x, y, w, h = example.boxes[0]
+    px_per_m = h / PERSON_HEIGHT_M
+    middle = np.array([x + w / 2, y + h - CAMERA_HEIGHT_M * px_per_m])
+    window = boxes.about(middle, 2 * distance_m * px_per_m * HALF_VIEW_TANGENTS)
+    left, top, width, height = boxes.clip(window, *example.image.shape[1::-1]).astype(int)
+    image = np.ascontiguousarray(example.image[top : top + height, left : left + width])
+    shown = [boxes.clip(each - (left, top, 0, 0), width, height) for each in (example.boxes, example.ignored)]
     return replace(example, image=image, boxes=shown[0], ignored=shown[1])
 
 
@@ -79,21 +95,53 @@ CONDITIONS = [
 ]
 
 
+def changed(examples, condition):
+    return [each for example in examples if (each := condition.apply(example, seed=0))]
+
+
+def read(pictures):
+    return [stress.read_example(picture) for picture in pictures]
+
+
+def held_out_sets(folder):
+    coco = read(load_dataset(folder / "people/val").pictures)
+    yield "COCO, held out", coco
+    yield "  legs only", changed(coco, stress.Stress("", "", legs_only))
+    street = read(load_dataset(folder / "held_out/street").pictures)
+    for distance_m in (2.0, 1.0, 0.5):
+        yield f"legs from {distance_m} m", [from_a_low_camera(distance_m, each) for each in street]
+    yield "really lying", read(load_dataset(folder / "held_out/fallen").pictures)
+    yield "wheelchair users", read(load_dataset(folder / "held_out/wheelchairs").pictures)
+
+
+def print_scores(name, examples, detectors):
+    scores = [score([match(d.detect(each.image), each) for each in examples], SURE_SCORE) for d in detectors]
+    print(f"{name:28}{scores[0].objects:7}", *(f"{each.ap50:8.3f} ({each.recall:.2f})" for each in scores))
+
+
+def print_false_people(examples, detectors):
+    empty = [example for example in examples if not len(example.boxes) + len(example.ignored)]
+    false = [sum((d.detect(each.image).scores >= SURE_SCORE).sum() for each in empty) for d in detectors]
+    print(f"{f'False people in {len(empty)} empty images':35}", *(f"{count:15}" for count in false))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("detectors", nargs="*", default=[SHIPPED_MODEL])
+    parser.add_argument("--held-out", type=Path, metavar="SET")
     arguments = parser.parse_args()
-    examples = [stress.read_example(picture) for picture in load_dataset(arguments.data).validation]
+    examples = read(load_dataset(arguments.data).validation)
     detectors = [OnnxDetector(file, min_score=CURVE_MIN_SCORE) for file in arguments.detectors]
-    print(f"{'AP50':28}{'people':>7}", *(f"{Path(file).stem:>10}" for file in arguments.detectors))
+    heading = f"AP50 (recall at {SURE_SCORE})"
+    print(f"{heading:28}{'people':>7}", *(f"{Path(file).stem:>15}" for file in arguments.detectors))
     for condition in CONDITIONS:
-        changed = [each for example in examples if (each := condition.apply(example, seed=0))]
-        scores = [score([match(d.detect(each.image), each) for each in changed], 0.5) for d in detectors]
-        print(f"{condition.name:28}{scores[0].objects:7}", *(f"{each.ap50:10.3f}" for each in scores))
-    empty = [example for example in examples if not len(example.boxes) + len(example.ignored)]
-    false = [sum((d.detect(each.image).scores >= SURE_SCORE).sum() for each in empty) for d in detectors]
-    print(f"{f'False people in {len(empty)} empty pictures':35}", *(f"{count:10}" for count in false))
+        print_scores(condition.name, changed(examples, condition), detectors)
+    print_false_people(examples, detectors)
+    if arguments.held_out:
+        for name, examples in held_out_sets(arguments.held_out):
+            print_scores(name, examples, detectors)
+        print_false_people(read(load_dataset(arguments.held_out / "held_out/rooms").pictures), detectors)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ def crowd(people, beams):
 
 def boxes(folder):
     """Each on a fresh picture, so that it bears the whole cost of the cloud."""
-    config, detector, costs_ms = Config(), OnnxDetector(min_score=0.4), []
+    config, detector, costs_ms = Config(), OnnxDetector(min_score=0.5), []
     for scene in sorted(path for path in folder.iterdir() if path.is_dir()):
         depths_m = cv2.imread(str(scene / "depth0.png"), cv2.IMREAD_UNCHANGED) / np.float32(5000)
         depth = DepthImage(depths_m, Intrinsics(527.3, 527.3, 319.5, 239.5))

@@ -53,7 +53,7 @@ def detector(folder):
         print(f"{name}: {median_ms:.1f} ms")
     large = [cv2.resize(image, (3840, 2160)) for image in images[:15]]
     print(f"Heeler, 4K: {np.median([timed_ms(ours.detect, image)[0] for image in large]):.1f} ms")
-    for name, model in (("Heeler", OnnxDetector(min_score=0.01)), ("OpenCV HOG", hog)):
+    for name, model in (("Heeler", OnnxDetector(min_score=0.001)), ("OpenCV HOG", hog)):
         print(f"{name}: AP50 {score_detector(model, pictures).ap50:.3f}")
 
 

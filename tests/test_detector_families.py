@@ -29,7 +29,7 @@ def test_a_family_learns_where_the_slab_is_and_so_does_its_file(name, tmp_path):
 
     torch.manual_seed(0)
     network = FAMILIES[name]()
-    image = with_slab(side_px := network.square_px or 320)
+    image = with_slab(side_px := network.square_px or 352)  # As a square frame is scaled.
     cv2.imwrite(str(tmp_path / "slab.png"), image)
     network.prepare(pictures := [LabelledPicture(tmp_path / "slab.png", SLAB, np.empty((0, 4)))])
     # To be quick, only what comes after the features learns, and from one picture.
@@ -45,10 +45,10 @@ def test_a_family_learns_where_the_slab_is_and_so_does_its_file(name, tmp_path):
         optimiser.step()
     export(network, Card("slab", name, 1.5), pictures, path := tmp_path / "slab.onnx")
 
-    detector = OnnxDetector(path, frame_pixels=side_px**2)
+    detector = OnnxDetector(path)
     assert detector.card == Card("slab", name, 1.5)
     assert boxes.iou(detector.detect(image).boxes[0], SLAB[0]) > 0.6
-    assert OnnxDetector(path).detect(image).scores[0] >= 0.5
+    assert detector.detect(image).scores[0] >= 0.5
     load_exported(again := FAMILIES[name](), path)
     assert all(torch.equal(a, b) for a, b in zip(again.parameters(), network.parameters(), strict=True))
 

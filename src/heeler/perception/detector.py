@@ -11,7 +11,8 @@ from heeler.core.arrays import Floats, Pixels
 from heeler.core.boxes import Box
 from heeler.core.config import Config
 from heeler.core.config.perception import PERSON, is_same_class
-from heeler.core.errors import ConfigError
+from heeler.core.errors import ConfigError, InputError
+from heeler.perception.calibration import Calibration, stated_calibration
 from heeler.perception.decoders.detr import HUB_OUTPUTS, RT_DETR_OUTPUTS, DetrDecoder, RtDetrDecoder
 from heeler.perception.decoders.network import Decoder, Network
 from heeler.perception.decoders.own import FORMAT_KEY, FRAME_PIXELS, OwnDecoder
@@ -19,7 +20,7 @@ from heeler.perception.decoders.yolo import YoloDecoder
 from heeler.perception.hub import locate_model
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "person.onnx"
-LEAST_SCORE = 0.2
+LEAST_SCORE = 0.1
 DUPLICATE_IOU = 0.55
 MOST_DETECTIONS = 100
 
@@ -27,7 +28,7 @@ MOST_DETECTIONS = 100
 @dataclass(frozen=True)
 class Detections:
     boxes: Floats  # (n, 4), in pixels of the whole picture
-    scores: Floats  # (n,), from 0 to 1, best first
+    scores: Floats  # (n,), the probability that each is right, best first
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -48,10 +49,13 @@ class Detector(Protocol):
 
 
 class DecodingDetector:
-    """What all decoders share: the crop, the least score, and one box for each object."""
+    """What all decoders share: the crop, one box for each object, and its probability."""
 
-    def __init__(self, decoder: Decoder, card: Card, min_score: float) -> None:
-        self._decoder, self.card, self._min_score = decoder, card, min_score
+    def __init__(self, decoder: Decoder, card: Card, min_score: float, calibration: Calibration) -> None:
+        self._decoder = decoder
+        self.card = card
+        self.calibration = calibration
+        self._min_raw_score = calibration.raw_score(min_score)
         self.has_cheap_crops = decoder.has_cheap_crops
 
     def detect(self, image: Pixels, region: Box | None = None) -> Detections:
@@ -61,12 +65,13 @@ class DecodingDetector:
         if min(w, h) < 2:
             return Detections(np.empty((0, 4)), np.empty(0))
         found, scores = self._decoder.find(image[y : y + h, x : x + w], region is not None)
-        likely = np.flatnonzero(scores >= self._min_score)
+        likely = np.flatnonzero(scores >= self._min_raw_score)
         found, scores = boxes.clip(found[likely].astype(float), w, h), scores[likely].astype(float)
         found[:, :2] += x, y
         is_box = boxes.area(found) > 0  # And so not NaN.
         # A model that promises one box an object is taken at its word, so that its duplicates show.
-        return (_merge_duplicates if self._decoder.repeats else _best_first)(found[is_box], scores[is_box])
+        kept = (_merge_duplicates if self._decoder.repeats else _best_first)(found[is_box], scores[is_box])
+        return Detections(kept.boxes, self.calibration.probabilities(kept.scores))
 
 
 class OnnxDetector(DecodingDetector):
@@ -87,7 +92,12 @@ class OnnxDetector(DecodingDetector):
         network = Network(locate_model(source), threads)
         decoder, notes = _decoder_of(network, class_name, frame_pixels), network.notes
         training_s = float(notes["training_s"]) if "training_s" in notes else None
-        super().__init__(decoder, Card(decoder.class_name, notes.get("family"), training_s), min_score)
+        try:
+            calibration = stated_calibration(notes)
+        except ValueError as error:
+            raise InputError(f"The calibration in {network.path} is damaged: {error}.") from error
+        card = Card(decoder.class_name, notes.get("family"), training_s)
+        super().__init__(decoder, card, min_score, calibration)
 
 
 def equip(config: Config | None, detector: Detector | None) -> tuple[Config, Detector]:

@@ -9,7 +9,7 @@ from heeler.core import boxes
 from heeler.core.arrays import Floats, Pixels
 from heeler.perception.detector import Detections, Detector
 
-LEAST_SCORE = 0.4
+LEAST_SCORE = 0.5
 SAME_IOU = 0.4
 PART_SHARE = 0.7  # A box that lies this much within a better one is a part of that person.
 EDGE_PX = 3

@@ -6,6 +6,7 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection, loggin
 
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.errors import InputError
+from heeler.perception.calibration import Calibration
 from heeler.perception.decoders.classes import choose_class
 from heeler.perception.decoders.network import from_corners
 from heeler.perception.detector import LEAST_SCORE, Card, DecodingDetector
@@ -17,7 +18,7 @@ def hub_detector(
 ) -> DecodingDetector:
     torch.set_num_threads(threads)
     decoder = _TorchDecoder(name, class_name)
-    return DecodingDetector(decoder, Card(decoder.class_name), min_score)
+    return DecodingDetector(decoder, Card(decoder.class_name), min_score, Calibration())
 
 
 class _TorchDecoder:

@@ -24,7 +24,7 @@ from heeler.perception.thorough import LEAST_SCORE, look_thoroughly
 BODY_M = np.array([[-0.6, 0.0], [0.6, 1.9]])  # Across and up: where a hand or a head may move.
 MOVING_PICTURES = 2
 BODY_SPREAD_M, GATE = 0.25, 9.2  # Chi-square at 99%.
-SURE_SCORE = 0.5  # For a person where no hypothesis was.
+SURE_SCORE = 0.75  # For a person where no hypothesis was.
 HELD_SHARE = 0.5
 LONGEST_WAIT_S = 30.0  # For a heavy model, which may have hung.
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from heeler.cli.detector import compare, erase, evaluate, label, train
+from heeler.cli.detector import calibrate, compare, erase, evaluate, label, train
 
 app = typer.Typer(
     help="Teach and test a detector on your own pictures.", no_args_is_help=True, rich_markup_mode=None
@@ -10,5 +10,6 @@ app = typer.Typer(
 app.command()(label.label)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command()(calibrate.calibrate)
 app.command()(erase.erase)
 app.command()(compare.compare)

@@ -94,6 +94,7 @@ def _teach(dataset: "Dataset", recipe: "Recipe", out: Path, team: "Team") -> Non
     from heeler.perception.detector import Card, OnnxDetector
     from heeler.training.checkpoint import Progress
     from heeler.training.detector import train as training
+    from heeler.training.detector.calibrate import calibration_pictures
     from heeler.training.detector.export import export
 
     checkpoint = out.with_name(f"{out.stem}.checkpoint.safetensors")
@@ -112,7 +113,7 @@ def _teach(dataset: "Dataset", recipe: "Recipe", out: Path, team: "Team") -> Non
         network, progress = training.train(dataset.training, recipe, checkpoint, team, report)
     with busy("Exporting"):
         card = Card(recipe.class_name, recipe.family, round(progress.elapsed_s, 1))
-        export(network, card, dataset.training, out)
+        export(network, card, calibration_pictures(dataset), out)
     checkpoint.unlink()
     say(f"Wrote {out}, after {progress.steps} steps on {progress.views} views. It agrees with PyTorch.")
     if any(len(picture.boxes) for picture in dataset.validation):

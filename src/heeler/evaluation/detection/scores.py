@@ -12,7 +12,7 @@ from heeler.io.datasets import LabelledPicture
 from heeler.io.images import read_image
 from heeler.perception.detector import Detector
 
-CURVE_MIN_SCORE = 0.01  # Low enough that the precision-recall curve is complete.
+CURVE_MIN_SCORE = 0.001  # Low enough that the precision-recall curve is complete.
 RECALLS = np.linspace(0, 1, 101)
 
 
@@ -43,7 +43,7 @@ def score(matchings: Sequence[Matching], min_score: float) -> DetectionScores:
     outcomes = [matching.at(min_score) for matching in matchings]
     right, false = sum(len(o.right) for o in outcomes), sum(len(o.false) for o in outcomes)
     precisions = [precision_curve(matchings, level).mean() for level in range(len(MATCH_IOUS))]
-    best_f1, best_min_score = _best_f1(*_ranked(matchings, 0), objects) or (0.0, min_score)
+    best_f1, best_min_score = _best_f1(*ranked(matchings, 0), objects) or (0.0, min_score)
     return DetectionScores(
         ap50=float(precisions[0]),
         ap50_95=float(np.mean(precisions)),
@@ -61,7 +61,7 @@ def score(matchings: Sequence[Matching], min_score: float) -> DetectionScores:
 
 def precision_curve(matchings: Sequence[Matching], iou_level: int = 0) -> Floats:
     """The best precision at or beyond each of `RECALLS`. Its mean is the average precision."""
-    found = np.cumsum(_ranked(matchings, iou_level)[1])
+    found = np.cumsum(ranked(matchings, iou_level)[1])
     precision = np.append(found / np.arange(1, len(found) + 1), 0.0)
     best_beyond = np.maximum.accumulate(precision[::-1])[::-1]
     return best_beyond[np.searchsorted(found / _objects(matchings), RECALLS)]
@@ -71,7 +71,7 @@ def _objects(matchings: Sequence[Matching]) -> int:
     return sum(len(matching.labels.boxes) for matching in matchings)
 
 
-def _ranked(matchings: Sequence[Matching], iou_level: int) -> tuple[Floats, Flags]:
+def ranked(matchings: Sequence[Matching], iou_level: int) -> tuple[Floats, Flags]:
     """The score of every detection that counts, best first, and whether it found a target."""
     scores = np.concatenate([m.scores[m.counts[iou_level]] for m in matchings])
     hits = np.concatenate([m.targets[iou_level, m.counts[iou_level]] >= 0 for m in matchings])

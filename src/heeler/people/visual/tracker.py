@@ -27,7 +27,7 @@ from heeler.perception.visual.appearance import Describer, take_portrait
 from heeler.perception.visual.frame import Frame
 from heeler.perception.visual.scene import Scene
 
-SURE_SCORE = 0.35
+SURE_SCORE = 0.4
 LONGEST_STEP_S = 1.5  # After a longer gap between pictures, where anyone stood says nothing.
 
 

@@ -11,7 +11,6 @@ from heeler.perception.decoders.classes import choose_class
 from heeler.perception.decoders.network import Network, Size, resize
 
 FORMAT_KEY, FORMAT_VERSION = "heeler_detector_format", "1"
-EVEN_SCORE_KEY = "even_score"  # The raw score that is reported as 0.5.
 STRIDE_PX = 32  # The network takes any size that is a multiple of its coarsest stride.
 FRAME_PIXELS = 416 * 320
 CROP_PIXELS = 128 * 128
@@ -27,17 +26,15 @@ class OwnDecoder:
         names = {0: network.notes.get("class_name", PERSON)}
         self.class_name = choose_class(network.path, wanted, names, 1).name
         self.has_cheap_crops = self._fixed_size is None
-        even_score = float(network.notes.get(EVEN_SCORE_KEY, 0.5))
-        self._even_odds = even_score / (1 - even_score)
 
     def find(self, image: Pixels, is_crop: bool) -> tuple[Floats, Floats]:
         height_px, width_px = image.shape[:2]
         pixels = CROP_PIXELS if is_crop else self._frame_pixels
         size = self._fixed_size or _input_size(width_px, height_px, pixels)
         outputs = self._network.run(resize(image, size))
-        found, scores = outputs["boxes"], outputs["scores"]
-        scores = scores / (scores + (1 - scores) * self._even_odds)
-        return found[0] * np.tile([width_px / size[0], height_px / size[1]], 2), scores[0]
+        return outputs["boxes"][0] * np.tile([width_px / size[0], height_px / size[1]], 2), outputs["scores"][
+            0
+        ]
 
 
 def _input_size(width_px: int, height_px: int, pixels: int) -> Size:

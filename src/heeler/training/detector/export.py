@@ -14,17 +14,16 @@ import torch
 from torch import nn
 
 from heeler.core.arrays import Pixels
-from heeler.core.config.perception import PERSON, is_same_class
 from heeler.core.errors import HeelerError, InputError
 from heeler.core.store import replacing
 from heeler.io.datasets import LabelledPicture
 from heeler.io.images import read_image
-from heeler.perception.decoders.own import EVEN_SCORE_KEY, FORMAT_KEY, FORMAT_VERSION, STRIDE_PX
+from heeler.perception.calibration import Calibration
+from heeler.perception.decoders.own import FORMAT_KEY, FORMAT_VERSION, STRIDE_PX
 from heeler.perception.detector import Card, OnnxDetector
 from heeler.perception.onnx_models import open_model
-from heeler.training.detector.calibration import even_score
+from heeler.training.detector.calibrate import calibrate
 from heeler.training.detector.families.network import Network
-from heeler.training.detector.families.small import Small
 from heeler.training.onnx_files import save_program
 
 CHECKED_BOXES = 20  # The best; far down the list, rounding reorders Faster R-CNN's proposals.
@@ -32,7 +31,7 @@ MOST_SHIFT_PX, MOST_SCORE_ERROR = 0.5, 0.005
 
 
 def export(network: Network, card: Card, pictures: Sequence[LabelledPicture], path: Path) -> None:
-    """The file is checked and calibrated on `pictures`, which must not be those that will score it."""
+    """The file is checked and calibrated on `pictures`."""
     network = copy.deepcopy(network).eval().to(memory_format=torch.contiguous_format)
     for layer in network.modules():
         # A missing bias is exported as a computed one, which stops ONNX Runtime fusing the layer.
@@ -56,11 +55,9 @@ def export(network: Network, card: Card, pictures: Sequence[LabelledPicture], pa
     notes = {name: str(value) for name, value in asdict(card).items() if value is not None}
     notes[FORMAT_KEY] = FORMAT_VERSION
     with replacing(path) as draft:
-        save_program(program, draft, notes)
+        save_program(program, draft, notes | Calibration().as_metadata())
         require_agreement(network, draft, read_image(max(pictures, key=lambda each: len(each.boxes)).path))
-        # The tracker's thresholds are set on the raw scores of this family for people.
-        if not (isinstance(network, Small) and is_same_class(card.class_name, PERSON)):
-            save_program(program, draft, {EVEN_SCORE_KEY: f"{even_score(draft, pictures):.3f}"})
+        calibrate(draft, pictures, draft)
 
 
 def require_agreement(network: Network, path: Path, sample: Pixels) -> None:

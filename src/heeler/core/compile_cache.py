@@ -20,7 +20,7 @@ from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 from numba.core.sigutils import normalize_signature
-from numba.core.types import BaseTuple
+from numba.core.types.containers import BaseTuple
 
 
 class CheckedCache(FunctionCache):  # type: ignore[misc]
@@ -123,9 +123,9 @@ def _enable_caching(dispatcher: Dispatcher) -> None:
         _enable_numbas_cache(dispatcher)
         return
     try:
-        dispatcher._cache = CheckedCache(dispatcher)
+        dispatcher._cache = CheckedCache(dispatcher)  # type: ignore[attr-defined]
     except RuntimeError:  # No folder can be written.
         _warn_once()
 
 
-Dispatcher.enable_caching = _enable_caching
+Dispatcher.enable_caching = _enable_caching  # type: ignore[assignment, method-assign]

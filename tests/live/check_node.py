@@ -283,6 +283,14 @@ def test_it_starts_no_job_on_a_range_sensor_that_tf_does_not_place(stage, topic)
     rig.get_ready()
 
 
+def test_it_starts_no_job_while_two_robots_share_a_topic(stage):
+    rig = stage.rig()
+    stage.session("other_base").publisher("nav_msgs/msg/Odometry", "odom")
+    stage.start()
+    rig.run(lambda: f"other_base all publish on {stage.namespace}/odom" in str(rig.status.get("notice")))
+    assert not rig.call("follow").success
+
+
 def test_silent_sensors_stop_it(stage):
     rig = stage.rig()
     stage.start()

@@ -166,8 +166,9 @@ class Node:
     def _obstacle(self) -> str | None:
         if self._session.now_s == 0:
             return "Waiting for /clock, as use_sim_time is set."
-        unusable = self._sensors.unusable_range_sensor() if self._companion.config.ros.drive else None
-        return self._wheels.objection or unusable or self._sensors.blindness()
+        unfit = self._sensors.shared_topic() or self._sensors.unusable_range_sensor()
+        unfit = unfit if self._companion.config.ros.drive else None
+        return self._wheels.objection or unfit or self._sensors.blindness()
 
     def _notice(self) -> str | None:
         """The node's own reason for not driving, which the decision knows nothing of."""

@@ -119,6 +119,15 @@ class Sensors:
                 return f"{self._complaint(role)} Fix that, or start with --{role} none."
         return None
 
+    def shared_topic(self) -> str | None:
+        """As when two robots are on one network, where one command would also drive both."""
+        for role in ("odometry", *RANGE_ROLES):
+            topic = self._discovery.topics.get(self.topics.get(role, ""))
+            if topic and len(topic.publishers) > 1:
+                nodes = " and ".join(sorted(end.node for end in topic.publishers))
+                return f"{nodes} all publish on {topic.name}. Give each a topic or a namespace of its own."
+        return None
+
     def unguarded(self) -> str | None:
         """The guard halts for any sensor that fails, but cannot miss a camera that it has never had."""
         return self._complaint("depth") if "depth" in self._faults and not self._has_had_depth else None

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from worlds import LONG, ROUND, Rig, block, room
 
 from heeler import Mount, Pose, Reason
-from heeler.control.guard.drops import bridges_m
+from heeler.control.guard.cliff_layer import bridges_m
 
 FAST = LONG | {"max_linear_mps": 2.0, "max_angular_radps": 3.0, "max_linear_accel_mps2": 2.0}
 LEVEL_CAMERA = Mount(x_m=0.1, z_m=0.5)
@@ -140,7 +140,7 @@ def test_the_lidar_shows_that_someone_beside_the_view_has_gone(lowest_m, is_forg
     rig.run(2, 0.0, 0.8)
     rig.blocks.clear()
     rig.run(2, 0.0, 0.0)
-    hazards = rig.companion._guard._surroundings.hazards()
+    hazards = rig.companion._guard.costmap.hazards()
     assert is_forgotten == (sum(len(h.points_m) for h in hazards if h.reason == Reason.OBSTACLE) == 0)
 
 

@@ -164,7 +164,10 @@ def test_it_looks_for_a_vanished_target_then_stops_and_ignores_a_stranger():
     outing = Outing({"alice": walk((1.5, 0), (9, 0))}, room(6))
     outing.run(3)
     del outing.walks["alice"]
-    outing.run(21)
+    outing.walls = [*room(6), block(3.1, 3.15, -0.4, 0.4)]  # In the open, she might have fallen.
+    outing.run(1)
+    outing.walls = room(6)
+    outing.run(20)
     assert {"target_hidden", "looking_for_target"} <= set(outing.reasons)
     outing.walks["bob"] = walk((3, 3), (3, -3), speed_mps=0.2)
     decision = outing.run(2)

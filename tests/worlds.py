@@ -62,13 +62,41 @@ class Scripted:
         return self.wanted
 
 
+@dataclass(frozen=True)
+class Flaws:
+    noise: float = 0.0  # 1 is 1.5 cm for a lidar, and 0.004 of the square of a depth.
+    dust: float = 0.0  # Shares of the beams or pixels, as are the next two.
+    beam_dropouts: float = 0.0
+    depth_dropouts: float = 0.0
+    flying: float = 0.0  # The share of those at an edge that land between its two sides.
+    blank_columns: int = 0
+    mount_error_rad: float = 0.0
+    wobble_rad: float = 0.0
+    seed: int = 0
+
+    @classmethod
+    def drawn(cls, seed):
+        rng = np.random.default_rng(seed)
+        return cls(1.0, 0.005, 0.02, 0.02, 0.3, 0, rng.uniform(-0.05, 0.05), rng.uniform(0, 0.05), seed)
+
+    def blurred(self, ranges, rng):
+        beside = np.roll(ranges, 1, axis=-1)
+        with np.errstate(invalid="ignore"):
+            flies = (np.abs(ranges - beside) > 0.2) & (rng.random(ranges.shape) < self.flying)
+            between = ranges + (beside - ranges) * rng.random(ranges.shape)
+        return np.where(flies & np.isfinite(between), between, ranges)
+
+
 @dataclass
 class Rig:
     blocks: list = field(default_factory=list)
     robot: dict = field(default_factory=lambda: ROUND)
     lidar_rad: float | None = math.tau
     camera: Mount | None = None
-    floor_ends_m: float = math.inf  # Beyond this x, the floor is one stair lower.
+    floor_ends_m: float = math.inf  # Beyond this x, the floor is `rise_m` higher.
+    rise_m: float = -0.17
+    dark: list = field(default_factory=list)  # Blocks that give no depth.
+    flaws: Flaws = field(default_factory=Flaws)
     controller: object = field(default_factory=Scripted)
     step_s: float = 0.1
 
@@ -80,6 +108,7 @@ class Rig:
         self.companion = Companion(config, controller=self.controller)
         self.companion.follow("alice")
         self.least_room_m = math.inf
+        self.rng = np.random.default_rng(self.flaws.seed)
 
     def run(self, seconds, *wanted, target_m=(30.0, 0.0), **readings):
         if wanted:
@@ -105,6 +134,10 @@ class Rig:
         angles = np.linspace(-0.5, 0.5, 360, endpoint=False) * self.lidar_rad
         rays = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
         ranges = cast(np.array([x, y, 0.2]), turned(rays, yaw), self.blocks)
+        flaws, rng = self.flaws, self.rng
+        ranges = flaws.blurred(ranges, rng) + rng.normal(0, 0.015 * flaws.noise, 360)
+        ranges = np.where(rng.random(360) < flaws.dust, np.minimum(ranges, rng.uniform(0.15, 3, 360)), ranges)
+        ranges[rng.random(360) < flaws.beam_dropouts] = np.inf
         return Scan(ranges, angles[0], self.lidar_rad / 360, 8.0)
 
     def depth(self):
@@ -112,12 +145,21 @@ class Rig:
             return None
         rows, columns = np.mgrid[:120, :160].reshape(2, -1)
         left, up = (LENS.cx_px - columns) / LENS.fx_px, (LENS.cy_px - rows) / LENS.fy_px
-        cos, sin = math.cos(self.camera.pitch_rad), math.sin(self.camera.pitch_rad)
+        flaws, rng = self.flaws, self.rng
+        pitch_rad = (
+            self.camera.pitch_rad + flaws.mount_error_rad + flaws.wobble_rad * math.sin(9 * self.time_s)
+        )
+        cos, sin = math.cos(pitch_rad), math.sin(pitch_rad)
         rays = turned(np.column_stack([cos + up * sin, left, up * cos - sin]), self.base.pose.yaw_rad)
         origin = np.append(self.base.pose.to_parent(self.camera.position_m[:2]), self.camera.z_m)
-        floors = [block(-99, min(self.floor_ends_m, 99), -99, 99, -1, 0), block(-99, 99, -99, 99, -1, -0.17)]
+        edge_m = min(self.floor_ends_m, 98)
+        floors = [block(-99, edge_m, -99, 99, -1, 0), block(edge_m, 99, -99, 99, -1, self.rise_m)]
         depths = cast(origin, rays, self.blocks + floors)
-        depths[(depths < 0.3) | (depths > 6)] = 0
+        depths[cast(origin, rays, self.dark) < depths] = np.inf
+        depths = flaws.blurred(depths.reshape(120, 160), rng)
+        depths[(depths < 0.3) | (depths > 6) | (rng.random(depths.shape) < flaws.depth_dropouts)] = 0
+        depths[:, : flaws.blank_columns] = 0
+        depths += rng.normal(0, 0.004 * flaws.noise * depths**2)
         return DepthImage((1000 * depths).reshape(120, 160).astype(np.uint16), LENS, mount=self.camera)
 
 

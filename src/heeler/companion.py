@@ -194,6 +194,7 @@ class Companion:
             crowd = self._identity.update(public)
         self._guard.observe(observation)
         if has_time:
+            self._guard.watch(crowd.people, crowd.target)
             wish = self._finder.wish(self._job, self._present(public, crowd)) or wish
         if (track_id := self._finder.take_refound()) is not None:
             self._identity.choose(Choice(track_id=track_id))

@@ -42,6 +42,9 @@ class Follow:
             self._search = None
         if self._pilot and (fault := present.guard.fault):  # No plan would be driven.
             return Wish(STOP, fault)
+        if present.guard.vanished.has_target:
+            self._driver.pause()
+            return Wish(STOP, Reason.MAY_HAVE_FALLEN)
         unseen_s = present.time_s - self._trail.seen_s
         # The other controllers steer round nothing, so they may not go looking.
         may_search = self._pilot and 0 <= unseen_s <= self.config.follow.search_s

@@ -6,9 +6,9 @@ import numpy as np
 
 from heeler.behaviours.job import Present
 from heeler.behaviours.trail import Trail
-from heeler.control.guard.passers import nearest_m
 from heeler.core.arrays import Floats
 from heeler.core.decision import Reason
+from heeler.core.points import nearest_m
 
 GUESSES = 200
 WALKS_ON_S = 8.0  # Beyond this, the last sighting says little about where someone is.

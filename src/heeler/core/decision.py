@@ -91,6 +91,12 @@ class Reason(_Word):
     CLIFF = "cliff", "A cliff sensor sees no floor."
     OBSTACLE = "obstacle", "Slowing or stopped for an obstacle."
     DROP_OFF = "drop_off", "Slowing or stopped for a drop in the floor."
+    NO_FLOOR = "no_floor", "Depth shows no floor ahead. There may be a step, or something dark."
+    MAY_HAVE_FALLEN = "may_have_fallen", "Someone vanished in plain view, and may have fallen. Check on them."
+    WHEELS_SLIPPING = (
+        "wheels_slipping",
+        "The wheels turn, but the robot does not move. Free it, and start again.",
+    )
     UNSEEN_SPACE = "unseen_space", "No sensor has covered the space that it would drive into."
     SLOW_SENSOR = "slow_sensor", "Driving slowly, because a sensor reports seldom."
     REVERSE_LIMIT = "reverse_limit", "It has backed up as far as it may."

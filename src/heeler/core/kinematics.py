@@ -54,6 +54,13 @@ class Pose(NamedTuple):
         """Both in metres and in radians."""
         return math.dist(self[:2], other[:2]) <= most and abs(wrap(self.yaw_rad - other.yaw_rad)) <= most
 
+    def towards(self, other: "Pose", share: float) -> "Pose":
+        return Pose(
+            self.x_m + share * (other.x_m - self.x_m),
+            self.y_m + share * (other.y_m - self.y_m),
+            wrap(self.yaw_rad + share * wrap(other.yaw_rad - self.yaw_rad)),
+        )
+
     def moved(self, twist: Twist, duration_s: float) -> "Pose":
         x_m, y_m, yaw_rad = advance(*map(float, (*self, *twist, duration_s)))
         return Pose(x_m, y_m, wrap(yaw_rad))

@@ -25,6 +25,8 @@ SLACK = 0.05  # Boxes are not exact.
 SPILLS = (12.0, 2.0, 4.0)
 MOST_POINTS = 1500
 LEAST_POINTS = 8
+CORE = 0.5  # Of the box, each way.
+MOST_HOLES = 0.6  # Of the core.
 BIN_M, LAYER_BINS, BINS = 0.05, 5, 400
 HEAD_SHARE, HEADLESS_WEIGHT = 0.25, 0.1
 WALL_M, LEAST_FACING = 0.05, 0.65
@@ -39,15 +41,26 @@ SKIN_TO_CENTRE_M = 0.1
 class Cloud:
     """Depth's points above the floor, each with its pixel in a colour camera that may stand elsewhere."""
 
-    def __init__(self, camera: Camera, clouds_m: Sequence[Floats]) -> None:
-        self._camera, lens = camera, camera.intrinsics
-        self._points = _project(
+    def __init__(self, camera: Camera, clouds_m: Sequence[Floats], holes_m: Sequence[Floats] = ()) -> None:
+        """`holes_m` has a point along each ray that gave no depth."""
+        self._camera = camera
+        self._points = self._projected(clouds_m, camera.knows_floor)
+        self._holes = self._projected(holes_m, without_floor=False)
+
+    def _projected(self, clouds_m: Sequence[Floats], without_floor: bool) -> Floats:
+        lens, mount = self._camera.intrinsics, self._camera.mount
+        return _project(
             np.vstack([np.empty((0, 3)), *clouds_m]),
-            camera.mount.position_m,
-            np.ascontiguousarray(camera.mount.rotation),
+            mount.position_m,
+            np.ascontiguousarray(mount.rotation),
             np.array([lens.fx_px, lens.fy_px, lens.cx_px, lens.cy_px], dtype=float),
-            camera.knows_floor,
+            without_floor,
         )
+
+    def hole_share(self, box: Box) -> float:
+        """Of the middle of the box."""
+        holes, points = (_in_core(cloud, *map(float, box)) for cloud in (self._holes, self._points))
+        return holes / max(holes + points, 1)
 
     def box(self, box: Box) -> Box3d | None:
         """In the robot's frame. None where depth shows too little."""
@@ -59,6 +72,8 @@ class Cloud:
         is_inside = np.abs(points[:, ACROSS:] - 0.5).max(axis=1) <= 0.5 + SLACK
         if is_inside.sum() < LEAST_POINTS:
             return None
+        if self.hole_share(box) > MOST_HOLES:
+            return None  # They are too dark or too near, and what depth shows is behind them.
         middle_m = _subject_m(points, is_inside)
         points = _settle(points[is_inside & (np.abs(points[:, AHEAD] - middle_m) < LONGEST_M)], middle_m)
         if len(points) < LEAST_POINTS:
@@ -69,13 +84,13 @@ class Cloud:
 
 
 @njit(cache=True)
-def _project(cloud_m: Floats, eye_m: Floats, rotation: Floats, lens: Floats, knows_floor: bool) -> Floats:
+def _project(cloud_m: Floats, eye_m: Floats, rotation: Floats, lens: Floats, without_floor: bool) -> Floats:
     """Rows of x and y from the camera, z from the floor, column and row."""
     points, count = np.empty((len(cloud_m), 5)), 0
     for i in range(len(cloud_m)):
         x, y, z = cloud_m[i, 0] - eye_m[0], cloud_m[i, 1] - eye_m[1], cloud_m[i, 2] - eye_m[2]
         ahead = x * rotation[0, 0] + y * rotation[1, 0] + z * rotation[2, 0]
-        if ahead > 0.05 and not (knows_floor and cloud_m[i, 2] < FLOOR_M + FLOOR_PER_M * ahead):
+        if ahead > 0.05 and not (without_floor and cloud_m[i, 2] < FLOOR_M + FLOOR_PER_M * ahead):
             left = x * rotation[0, 1] + y * rotation[1, 1] + z * rotation[2, 1]
             up = x * rotation[0, 2] + y * rotation[1, 2] + z * rotation[2, 2]
             points[count, 0], points[count, 1], points[count, 2] = x, y, cloud_m[i, 2]
@@ -96,6 +111,15 @@ def _cut(cloud: Floats, x: float, y: float, w: float, h: float, bearing_rad: flo
             points[count, UP], points[count, ACROSS], points[count, DOWN] = cloud[i, 2], across, down
             count += 1
     return points[:count]
+
+
+@njit(cache=True)
+def _in_core(cloud: Floats, x: float, y: float, w: float, h: float) -> int:
+    """How many points lie in the middle of the box, which a body fills."""
+    count = 0
+    for i in range(len(cloud)):
+        count += max(abs((cloud[i, 3] - x) / w - 0.5), abs((cloud[i, 4] - y) / h - 0.5)) < CORE / 2
+    return count
 
 
 def _without_wall(points: Floats) -> Floats:

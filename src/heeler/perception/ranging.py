@@ -20,6 +20,8 @@ FACE_WIDTH_M = 0.17  # Of the cascade's square, which ends at the hairline.
 EDGE_SHARE = 0.01  # A box that ends this near the picture's edge is cut off by it.
 ANGLE_ERROR_RAD = 0.02
 TILT_ERROR_RAD = 0.06
+HOLES_AT_M = 1.5  # Where to take a ray without depth, to find its pixel in another camera.
+TELLING_HOLES = 0.15  # Of the middle of a box.
 SIZES = (0.35, 1.45)  # Of the usual height: from a toddler or someone lying, to someone tall with an arm up.
 
 
@@ -45,7 +47,8 @@ class Ranger:
 
     def body(self, box: Box) -> Box3d | None:
         if box not in self._bodies:
-            self._bodies[box] = self._cloud.box(box) if self._depths else None
+            body = self._cloud.box(box) if self._depths else None
+            self._bodies[box] = None if body and self._is_backdrop(body, box) else body
         return self._bodies[box]
 
     def depth_range_m(self, box: Box) -> float | None:
@@ -84,9 +87,21 @@ class Ranger:
         )
         return bool(smallest_m <= most_m and (largest_m >= least_m or not has_head))
 
+    def _is_backdrop(self, body: Box3d, box: Box) -> bool:
+        """At that range the box would hold a giant. If depth has holes in it, someone nearer made them."""
+        head, feet, _, _ = self._rays(box)
+        height_m = (head[2] - feet[2]) * math.dist(body[:2], self._camera.mount.pose[:2])
+        return bool(height_m > SIZES[1] * self._height_m and self._cloud.hole_share(box) > TELLING_HOLES)
+
     @cached_property
     def _cloud(self) -> Cloud:
-        return Cloud(self._camera, [_cloud_m(d, Camera.of(d, self._config.camera)) for d in self._depths])
+        clouds_m, holes_m = [], []
+        for depth in self._depths:
+            camera = Camera.of(depth, self._config.camera)
+            rays, depths_m = depth_rays(depth, camera)
+            clouds_m.append(rays * depths_m[:, None] + camera.mount.position_m)
+            holes_m.append(rays[np.isnan(depths_m)] * HOLES_AT_M + camera.mount.position_m)
+        return Cloud(self._camera, clouds_m, holes_m)
 
     def _at(self, body: Box3d, /, **details: Any) -> Sighting:
         x_m, y_m = body.x_m - self._camera.mount.x_m, body.y_m - self._camera.mount.y_m
@@ -132,8 +147,3 @@ class Ranger:
                     guesses.append(Guess(rise_m / slope, error))
         (range_m, spread_m), middle = join_guesses(guesses), left + right
         return range_m, math.atan2(middle[1], middle[0]), spread_m
-
-
-def _cloud_m(depth: DepthImage, camera: Camera) -> Floats:
-    rays, depths_m = depth_rays(depth, camera)
-    return rays * depths_m[:, None] + camera.mount.position_m

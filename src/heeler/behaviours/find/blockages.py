@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from heeler.behaviours.find.home import Home
-from heeler.control.guard.memory import Obstacles
+from heeler.control.guard.obstacle_layer import ObstacleLayer
 from heeler.control.guard.sweep import Sweep
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.grid import Grid
@@ -25,7 +25,7 @@ class Blockages:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._seen: dict[int, Obstacles] = defaultdict(lambda: Obstacles(reach_m=np.inf))
+        self._seen: dict[int, ObstacleLayer] = defaultdict(lambda: ObstacleLayer(reach_m=np.inf))
         self._felt_m: Floats = np.empty((0, 2))
         self.points_m: Floats = self._felt_m
         self.sight = Grid(home.opaque.cells, home.grid.cell_m, home.grid.origin)  # With these drawn in.
@@ -36,14 +36,7 @@ class Blockages:
             is_new = self._home.grid.clearance_at_m(pose.to_parent(hits_m)) >= UNMAPPED_BY_M
             is_new &= np.hypot(*hits_m.T) < WITHIN_M
             if is_new.any() or len(self._seen[lidar].points_m):
-                never = np.zeros(is_new.sum(), bool)
-                unmapped = sweep._replace(
-                    hits_m=sweep.hits_m[is_new],
-                    is_drop=never,
-                    is_thin=never,
-                    anchors_m=sweep.anchors_m[is_new],
-                )
-                self._seen[lidar].update(unmapped, pose, time_s, None)
+                self._seen[lidar].update(sweep.with_hits(is_new), pose)
                 self._redraw()
 
     def suppose(self, place_m: Floats) -> None:

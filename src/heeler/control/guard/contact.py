@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heeler.control.guard.surroundings import Hazards
+from heeler.control.guard.costmap import Hazards
 from heeler.core.decision import Reason
 from heeler.core.footprint import Footprint
 from heeler.core.kinematics import Pose, Twist

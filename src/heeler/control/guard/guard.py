@@ -3,20 +3,22 @@
 import math
 import statistics
 from collections import deque
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from heeler.control.guard.contact import Contact
+from heeler.control.guard.costmap import Costmap, Hazards
 from heeler.control.guard.freshness import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, Freshness
 from heeler.control.guard.laden import LadenStoppingTest
 from heeler.control.guard.load import Load
 from heeler.control.guard.stopping import CREEP_MPS, StoppingTest, stopping_reach_m
-from heeler.control.guard.surroundings import Surroundings
+from heeler.control.guard.vanished_layer import VanishedLayer
 from heeler.core.arrays import Flags, Floats
 from heeler.core.config import Config
-from heeler.core.decision import Reason
+from heeler.core.decision import Person, Reason
 from heeler.core.kinematics import STOP, Pose, Twist
 from heeler.core.observation import Observation
 from heeler.core.odometry import PoseHistory, is_sound
@@ -43,10 +45,11 @@ class Outlook(NamedTuple):
     top_reverse_mps: float
     reverse_left_m: float
     reaction_s: float  # From now until braking would begin.
+    stalled_reaction_s: float  # The same if ticks stall, which holds for what stands still.
     tick_s: float
 
     def points_m(self, reason: Reason) -> Floats:
-        """The obstacles or the drops, (n, 2) in the odometry frame."""
+        """The hazards of one kind, (n, 2) in the odometry frame."""
         return np.concatenate(
             [group.points_m[: None if group.reason is reason else 0] for group in self.test.hazards]
         )
@@ -58,11 +61,12 @@ class Guard:
     def __init__(self, config: Config, poses: PoseHistory) -> None:
         self._config, self._poses = config, poses
         robot = config.robot
-        silent_s = max(LEAST_TIMEOUT_S, robot.command_timeout_s or 0.0)
+        silent_s = max(LEAST_TIMEOUT_S, robot.command_timeout_s)
         reach_m = stopping_reach_m(robot, robot.max_linear_mps, robot.latency_s + silent_s) + 1.5
-        self._surroundings = Surroundings(config, reach_m)
+        self.costmap = Costmap(config, reach_m)
         self._bumper = Contact(Reason.BUMPER, Reason.OBSTACLE, robot.footprint)
         self._cliff = Contact(Reason.CLIFF, Reason.DROP_OFF, robot.footprint)
+        self.vanished = VanishedLayer(robot.footprint)
         self._odometry = Freshness()
         self._ticks_s: deque[float] = deque(maxlen=5)
         self._time_s, self._step_s = math.nan, FIRST_TICK_S
@@ -77,13 +81,15 @@ class Guard:
         self._is_armed, self._reversed_m = True, 0.0
         self._bumper.forget()
         self._cliff.forget()
+        self.vanished.forget()
+        self.costmap.forget_slip()
 
     def disarm(self) -> None:
         self._is_armed = False
 
     def hold(self, load: Load | None) -> None:
         """Protect a load and its partner as parts of the robot, until this is called with None."""
-        self._surroundings.hold(load, self._poses.at(self._time_s))
+        self.costmap.hold(load, self._poses.at(self._time_s))
 
     def observe(self, observation: Observation) -> None:
         now_s, self._test = observation.time_s, None
@@ -93,16 +99,22 @@ class Guard:
         ran_backwards, has_stopped = now_s < self._time_s, self._clock_has_stopped(observation)
         if ran_backwards:
             self._odometry = Freshness()
-            self._surroundings.restart_clock()
+            self.costmap.restart_clock()
         self._step_s = now_s - self._time_s if now_s >= self._time_s else FIRST_TICK_S
         self._ticks_s.append(min(self._step_s, LONGEST_PERIOD_S))
         self._time_s = now_s
-        self._surroundings.update(observation, self._poses)
+        self.costmap.update(observation, self._poses)
         pose, velocity = self._poses.at(now_s), self._poses.velocity
         self._bumper.update(observation.bumper, pose, velocity)
         self._cliff.update(observation.cliff, pose, velocity)
-        fault = self._odometry_fault(observation) or self._surroundings.fault(now_s)
+        fault = self._odometry_fault(observation) or self.costmap.fault(now_s)
         self._fault = Reason.BAD_TIME if ran_backwards or has_stopped else fault
+
+    def watch(self, people: Sequence[Person], target: Person | None) -> None:
+        """After `observe`, say who is tracked. It keeps off the place where one of them vanishes."""
+        if self._is_armed and self._fault is None and not self.costmap.load:
+            pose = self._poses.at(self._time_s)
+            self.vanished.update(people, target, self.costmap.sweeps, pose, self._time_s)
 
     @property
     def fault(self) -> Reason | None:
@@ -119,12 +131,13 @@ class Guard:
             min(guard.max_reverse_mps, top_mps, self._reverse_left_mps),
             guard.max_reverse_m - self._reversed_m,
             test.braking.latency_s + test.braking.hold_s,
+            test.stalled.latency_s + test.stalled.hold_s,
             self._usual_tick_s,
         )
 
     def sees_clear(self, points_m: Floats) -> Flags:
         """Which places of the odometry frame the latest readings look straight through."""
-        return self._surroundings.sees_clear(points_m)
+        return self.costmap.sees_clear(points_m)
 
     def review(self, wanted: Twist, job_fault: Reason | None = None) -> Verdict:
         """`job_fault` is of a sensor that the job needs, though the guard does not."""
@@ -167,7 +180,7 @@ class Guard:
     @property
     def _pace(self) -> float:
         """A slower sensor may be silent for longer, so the robot covers no more ground meanwhile."""
-        return LEAST_TIMEOUT_S / max(self._surroundings.longest_timeout_s, self._odometry.timeout_s)
+        return LEAST_TIMEOUT_S / max(self.costmap.longest_timeout_s, self._odometry.timeout_s)
 
     @property
     def _usual_tick_s(self) -> float:
@@ -201,13 +214,16 @@ class Guard:
         return self._test
 
     def _new_stopping_test(self) -> StoppingTest:
-        load = self._surroundings.load
+        load = self.costmap.load
+        lying = Hazards(Reason.MAY_HAVE_FALLEN, self.vanished.points_m, margin_m=self._config.guard.margin_m)
+        late_s = self._odometry_age_s + self._computing_s + max(0.0, self.costmap.least_lag_s - FIRST_TICK_S)
         return (partial(LadenStoppingTest, load) if load else StoppingTest)(
-            [*self._surroundings.hazards(), self._bumper.hazards, self._cliff.hazards],
+            [*self.costmap.hazards(), self._bumper.hazards, self._cliff.hazards, lying],
+            self.costmap.changes_m,
             self._poses.at(self._time_s),
             self._poses.velocity,
-            latency_s=self._config.robot.latency_s + self._odometry_age_s + self._computing_s,
-            hold_s=max(*self._ticks_s, self._config.robot.command_timeout_s or 0.0),
+            latency_s=self._config.robot.latency_s + late_s,
+            hold_s=max(self._ticks_s),
             config=self._config,
         )
 

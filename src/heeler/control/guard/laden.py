@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from heeler.control.guard.costmap import Hazards
 from heeler.control.guard.load import Load
 from heeler.control.guard.stopping import StoppingTest
-from heeler.control.guard.surroundings import Hazards
 from heeler.core.arrays import Floats
 from heeler.core.decision import Reason
 

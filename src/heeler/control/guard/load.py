@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial import KDTree
 
-from heeler.control.guard.sweep import Sweep
+from heeler.control.guard.sweep import NO_RETURN, Sweep
 from heeler.core.arrays import Flags, Floats
 from heeler.core.config import Config
 
@@ -38,6 +38,7 @@ class Load:
         partner = _shaped(config, end_m + carry.partner_radius_m, radius_m=carry.partner_radius_m)
         self.parts = load, partner  # Each as the settings of a robot with that outline.
         self.load, self.partner = load.robot.footprint, partner.robot.footprint
+        self._half_width_m = max(self.load.half_width_m, self.partner.rounding_m + STRIDE_M)
         self._shown: dict[object, KDTree | None] = {}
 
     def covers(self, points_m: Floats) -> Flags:
@@ -56,29 +57,20 @@ class Load:
             self._shown[sensor] = KDTree(points_m[within]) if len(within) else None
         if (shown := self._shown[sensor]) is not None:
             is_ours[within] = shown.query(points_m[within])[0] < SWAY_M
-        keep = ~is_ours | sweep.is_drop
-        return sweep._replace(
-            hits_m=sweep.hits_m[keep],
-            is_drop=sweep.is_drop[keep],
-            is_thin=sweep.is_thin[keep],
-            anchors_m=sweep.anchors_m[keep],
-        )
+        # A dark load or partner leaves a hole in the floor behind them, wherever the robot goes.
+        across_m = self.partner.ahead_m * np.abs(np.sin(sweep.bearings_rad[: len(sweep.floor)]))
+        is_behind = (across_m < self._half_width_m)[:, None] & (sweep.floor == NO_RETURN)
+        return sweep.with_hits(~is_ours)._replace(floor=sweep.floor * ~is_behind)
 
     def hidden_floor(self) -> Sweep | None:
         """If the load blocks a sensor's view, the floor that the partner has walked counts as covered."""
         if not any(self._shown.values()):
             return None
-        half_width_m = max(self.load.half_width_m, self.partner.rounding_m + STRIDE_M)
         ahead, aside = np.cos(FAN_RAD), np.abs(np.sin(FAN_RAD))
         clear_m = np.minimum(
-            self.partner.ahead_m / np.maximum(ahead, 1e-9), half_width_m / np.maximum(aside, 1e-9)
+            self.partner.ahead_m / np.maximum(ahead, 1e-9), self._half_width_m / np.maximum(aside, 1e-9)
         )
-        nothing, nowhere = np.zeros(0, dtype=bool), np.zeros((0, 3))
-        slopes = np.zeros((len(FAN_RAD), 2))
-        step_rad = math.tau / len(FAN_RAD)
-        return Sweep(
-            np.zeros(3), FAN_RAD, step_rad, clear_m * (ahead > 0), slopes, nowhere, nothing, nothing, nowhere
-        )
+        return Sweep.of_plane(np.zeros(3), FAN_RAD, math.tau / len(FAN_RAD), clear_m * (ahead > 0))
 
 
 def _shaped(config: Config, ahead_m: float, **sizes_m: float) -> Config:

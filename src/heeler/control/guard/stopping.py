@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from heeler.control.guard.surroundings import Hazards
-from heeler.core.arrays import Floats, Ints
+from heeler.control.guard.costmap import Hazards
+from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.config import Config
 from heeler.core.config.robot import RobotConfig
 from heeler.core.decision import Reason
 from heeler.core.footprint import Footprint, clearance_m
 from heeler.core.kinematics import Pose, Twist, advance, approach
+from heeler.core.points import nearest_m
 
 CHECK_EVERY_M = 0.025
 CREEP_MPS = 0.15
 BERTH_S = 0.2  # Above a creep, it passes things wider by the distance that it covers in this time.
 BERTH_WEIGHT = 0.15  # Too narrow a berth calls for slowing down, not for an emergency stop.
+NOISE_M, SLIDING = 0.01, 0.15
+MOVING_WITHIN_M = 0.4  # Of a change.
 TIGHTEST_M = 0.015  # Even to get out of a squeeze, it comes no closer than this to anything.
 
 
@@ -43,21 +46,24 @@ class StoppingTest:
     def __init__(
         self,
         hazards: Sequence[Hazards],
+        changes_m: Floats,
         pose: Pose,
         velocity: Twist,
         latency_s: float,
         hold_s: float,
         config: Config,
     ) -> None:
-        robot, margin_m, drop_margin_m = config.robot, config.guard.margin_m, config.guard.drop_margin_m
+        """`changes_m` is where things have just come or gone. All else stands still."""
+        robot, margin_m = config.robot, config.guard.margin_m
         self._body, self._velocity = robot.footprint, velocity
         self.braking = Braking(robot.max_linear_accel_mps2, robot.max_angular_accel_radps2, latency_s, hold_s)
+        self.stalled = self.braking._replace(hold_s=max(hold_s, robot.command_timeout_s))
         self.hazards = hazards
         groups = np.repeat(np.arange(len(hazards)), [len(group.points_m) for group in hazards])
         points_m = pose.to_local(np.concatenate([group.points_m for group in hazards]))
         speed_mps = max(robot.max_linear_mps, abs(velocity.linear_mps))
-        reach_m = stopping_reach_m(robot, speed_mps, latency_s + hold_s) + max(margin_m, drop_margin_m) + 0.1
-        near = np.hypot(*points_m.T) < reach_m
+        reach_m = stopping_reach_m(robot, speed_mps, latency_s + self.stalled.hold_s)
+        near = np.hypot(*points_m.T) < reach_m + max(margin_m, config.guard.drop_margin_m) + 0.1
         self._points_m, self._groups = points_m[near], groups[near]
 
         solid = np.array([group.reason is not Reason.UNSEEN_SPACE for group in hazards])[self._groups]
@@ -67,21 +73,27 @@ class StoppingTest:
         self.room_ahead_m = float(now_m[solid & is_ahead].min(initial=math.inf))
         # Inside the margin already, it may do whatever brings it no closer. That keeps it from being trapped.
         margins_m = solid * max(min(margin_m, self.room_m), TIGHTEST_M)
-        if (drops := np.array([group.reason is Reason.DROP_OFF for group in hazards])[self._groups]).any():
-            margins_m[drops] = np.maximum(margins_m[drops], min(drop_margin_m, now_m[drops].min()))
+        self._is_moving = nearest_m(self._points_m, pose.to_local(changes_m)) < MOVING_WITHIN_M
+        for index, group in enumerate(hazards):
+            if group.margin_m and (own := self._groups == index).any():
+                margins_m[own] = np.maximum(margins_m[own], min(group.margin_m, now_m[own].min()))
+                self._is_moving[own] = False
         self._allowed_m = np.minimum(now_m, margins_m)
+        self._slack_m = NOISE_M * (self.room_m < margin_m + NOISE_M)
 
     def shortfalls_m(self, commands: Floats) -> tuple[Floats, list[Hazards | None]]:
         """For commands (n, 2): by how much each would come too close (0 if safe), and to what."""
         depths_m, points = _shortfalls_m(
             np.array(commands, dtype=np.float64, order="C"),
             self._velocity,
-            self.braking,
+            (self.stalled, self.braking),
             self._body,
             self._body.turning_radius_m,
             self._points_m,
+            self._is_moving,
             self._allowed_m,
             self._now_m,
+            self._slack_m,
         )
         return depths_m, [self.hazards[self._groups[i]] if i >= 0 else None for i in points]
 
@@ -90,26 +102,31 @@ class StoppingTest:
 def _shortfalls_m(
     commands: Floats,
     velocity: Twist,
-    braking: Braking,
+    brakings: tuple[Braking, Braking],
     body: Footprint,
     radius_m: float,
     points_m: Floats,
+    is_moving: Flags,
     allowed_m: Floats,
     now_m: Floats,
+    slack_m: float,
 ) -> tuple[Floats, Ints]:
+    """What stands must be missed even if ticks stall. What moves will be elsewhere by then."""
     depths_m, culprits = np.zeros(len(commands)), np.full(len(commands), -1)
     for c in range(len(commands)):
         worst_blame_m, command = 0.0, Twist(commands[c, 0], commands[c, 1])
-        for prompt in (True, False):
-            path = _path(command, velocity, braking, radius_m, prompt)
+        for prompt, moves in ((True, 0), (False, 0), (True, 1), (False, 1)):
+            path = _path(command, velocity, brakings[moves], radius_m, prompt)
             nearby = _near_path(path, points_m, allowed_m, radius_m)
+            nearby = nearby[is_moving[nearby] == moves]
             for x_m, y_m, yaw_rad, linear_mps in path[: len(path) * (len(nearby) > 0)]:
                 cos, sin, berth_m = math.cos(yaw_rad), math.sin(yaw_rad), _berth_m(linear_mps)
+                # Noise makes a wall rough. To slide along it, the robot must be let a hair closer as it goes.
+                gained_m = min(slack_m, SLIDING * math.hypot(x_m, y_m))
                 for i in nearby:
+                    least_m = min(allowed_m[i], max(allowed_m[i] - gained_m, TIGHTEST_M))
                     dx_m, dy_m = points_m[i, 0] - x_m, points_m[i, 1] - y_m
-                    depth_m = allowed_m[i] - clearance_m(
-                        body, dx_m * cos + dy_m * sin, dy_m * cos - dx_m * sin
-                    )
+                    depth_m = least_m - clearance_m(body, dx_m * cos + dy_m * sin, dy_m * cos - dx_m * sin)
                     is_seen = allowed_m[i] > 0
                     if is_seen:
                         # It need not brake for someone who comes alongside, if it draws away from them.

@@ -9,7 +9,7 @@ import numpy as np
 
 from heeler.control.controller import Driving, Situation
 from heeler.control.guard.guard import Outlook
-from heeler.control.guard.stopping import CREEP_MPS
+from heeler.control.guard.stopping import CREEP_MPS, NOISE_M
 from heeler.control.planner.detours import with_detours
 from heeler.control.planner.formation import Formation
 from heeler.control.planner.hold_up import HoldUp, hold_up
@@ -92,7 +92,7 @@ class Planner:
 
     def _room(self, outlook: Outlook) -> Room:
         config, body = self._config, self._config.robot.footprint
-        margin_m = min(config.guard.margin_m + GRID_ERROR_M, outlook.test.room_m)
+        margin_m = min(config.guard.margin_m + GRID_ERROR_M, max(outlook.test.room_m - NOISE_M, 0.0))
         return Room(
             body,
             body.half_width_m + body.rounding_m + margin_m,
@@ -100,6 +100,7 @@ class Planner:
             config.planner.comfort_m,
             config.planner.personal_space_m,
             outlook.reaction_s,
+            outlook.stalled_reaction_s,
             config.robot.max_linear_accel_mps2,
         )
 

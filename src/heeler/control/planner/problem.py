@@ -82,4 +82,5 @@ class Room(NamedTuple):
     comfort_m: float
     personal_space_m: float
     reaction_s: float  # The guard's, before braking begins.
+    stalled_reaction_s: float  # The same, before what stands still.
     braking_mps2: float

@@ -86,14 +86,16 @@ class Scout:
         return np.concatenate([hits[~are_theirs], self._fences(driving, outlook)])
 
     def _fences(self, driving: Driving, outlook: Outlook) -> Places:
-        """Obstacles that keep a plan as far from the drops as the guard will."""
-        if not len(drops := as_places(outlook.points_m(Reason.DROP_OFF))):
-            return NO_PLACES
-        guard, body = self._config.guard, self._config.robot.footprint
-        rings = np.unique(drops.round(1))[:, None] + (guard.drop_margin_m - guard.margin_m + 0.07) * RING
-        posts = np.unique(rings.round(1))
-        room_m = body.clearances_m(driving.pose.to_local(np.column_stack([posts.real, posts.imag])))
-        return np.concatenate([drops, posts[room_m > guard.margin_m]])
+        """Obstacles that keep a plan as far as the guard will from the hazards that need more room."""
+        least_m, body = self._config.guard.margin_m, self._config.robot.footprint
+        fences = [NO_PLACES]
+        for group in outlook.test.hazards:
+            if group.margin_m and len(places := as_places(group.points_m)):
+                rings = np.unique(places.round(1))[:, None] + (group.margin_m - least_m + 0.07) * RING
+                posts = np.unique(rings.round(1))
+                room_m = body.clearances_m(driving.pose.to_local(np.column_stack([posts.real, posts.imag])))
+                fences += [places, posts[room_m > least_m]]
+        return np.concatenate(fences)
 
 
 def agility(config: Config) -> float:

@@ -1,6 +1,6 @@
 """Settings of the base and its guard."""
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from heeler.core.config.section import Section
 from heeler.core.footprint import Footprint
@@ -32,9 +32,15 @@ class RobotConfig(Section):
     """The same for turning."""
     latency_s: float = Field(default=0.3, ge=0, le=2)
     """From a command until the wheels follow it: transport delay plus the drive's lag."""
-    command_timeout_s: float | None = Field(default=None, ge=0, le=2)
-    """How long the base keeps its last command if ticks stall. The guard then leaves room for that.
-    Unset, `heeler run` takes 0.5 s; the simulator and your own loop are taken never to stall."""
+    command_timeout_s: float = Field(default=BASE_TIMEOUT_S, ge=0, le=2)
+    """How long the base keeps its last command if ticks stall. The guard leaves room to roll on for so long
+    before whatever stands still."""
+
+    @field_validator("command_timeout_s", mode="before")
+    @classmethod
+    def _usual_if_unset(cls, timeout_s: object) -> object:
+        """Recordings of version 1 store null for it."""
+        return BASE_TIMEOUT_S if timeout_s is None else timeout_s
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> "RobotConfig":
@@ -51,9 +57,6 @@ class RobotConfig(Section):
         return Footprint(0.0, 0.0, self.radius_m or DEFAULT_RADIUS_M, self.body_ahead_m)
 
     def expecting_stalls(self) -> "RobotConfig":
-        """With the usual timeout of a ROS base, unless one is set."""
-        if self.command_timeout_s is None:
-            return self.model_copy(update={"command_timeout_s": BASE_TIMEOUT_S})
         return self
 
 

@@ -53,13 +53,15 @@ def braking(paths: Floats, room: Room, walkers: Walkers, terrain: Terrain) -> Fl
     for step in range(0, STEPS - 4, 2):
         urgency, box = fading(step * STEP_S, URGENT_S), bounds(paths, step, room)
         for k in range(len(costs)):
-            starts[k], runs[k], widths_m[k] = _stopping_run(paths, step, k, room)
+            starts[k], runs[k], widths_m[k] = _stopping_run(paths, step, k, room, room.stalled_reaction_s)
         for k in range(len(costs)):
             short_m = 0.0
             for share in (0.3, 0.65, 1.0):
                 obstacle = nearest_at(terrain, starts[k] + runs[k] * share)
                 short_m = max(short_m, widths_m[k] - from_segment(obstacle - starts[k], runs[k]))
             costs[k] += urgency * SHORT_OF_OBSTACLE_PER_M * short_m
+        for k in range(len(costs)):
+            starts[k], runs[k], widths_m[k] = _stopping_run(paths, step, k, room, room.reaction_s)
         for person, place in enumerate(walkers.places[step]):
             if is_near(box, place, 2.3):
                 spread_m = walkers.spreads_m[step, person]
@@ -87,11 +89,13 @@ def _room_m(paths: Floats, step: int, k: int, room: Room, terrain: Terrain) -> f
 
 
 @inline
-def _stopping_run(paths: Floats, step: int, k: int, room: Room) -> tuple[complex, complex, float]:
+def _stopping_run(
+    paths: Floats, step: int, k: int, room: Room, reaction_s: float
+) -> tuple[complex, complex, float]:
     """Where the front of the body starts, the chord that it runs, and the half width that it sweeps."""
     body, speed_mps, heading = room.body, max(paths[LINEAR, step, k], 0.0), heading_of(paths, step, k)
     front_m = body.ahead_m + body.half_length_m - 0.7 * body.half_width_m
-    rolling_s = room.reaction_s + speed_mps / (2 * room.braking_mps2)
+    rolling_s = reaction_s + speed_mps / (2 * room.braking_mps2)
     half_turn = rotation(paths[ANGULAR, step, k] * rolling_s / 2)
     run = heading * (half_turn * (speed_mps * rolling_s) + (half_turn * half_turn - 1) * front_m)
     width_m = (room.lane_m + 0.7 * BERTH_S * max(0.0, speed_mps - CREEP_MPS)) * (speed_mps > 0.03)

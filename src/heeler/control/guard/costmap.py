@@ -1,18 +1,20 @@
 """Takes in the range sensors, and says what the robot must keep off."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from heeler.control.guard.cliff_layer import CliffLayer
 from heeler.control.guard.depth import read_depth
-from heeler.control.guard.drops import bridges_m
 from heeler.control.guard.freshness import LEAST_TIMEOUT_S, Freshness
 from heeler.control.guard.lidar import LidarReader
 from heeler.control.guard.load import Load, laden_reach_m
-from heeler.control.guard.memory import Coverage, Obstacles, are_clear
-from heeler.control.guard.sweep import Sweep
+from heeler.control.guard.observed_layer import ObservedLayer
+from heeler.control.guard.obstacle_layer import ObstacleLayer
+from heeler.control.guard.scan_motion import Placed, ScanMotion
+from heeler.control.guard.sweep import Sweep, sees_through
 from heeler.core.arrays import Flags, Floats
 from heeler.core.camera import Camera
 from heeler.core.config import Config
@@ -30,26 +32,28 @@ class Hazards(NamedTuple):
     reason: Reason
     points_m: Floats
     needs_look: bool = False  # Whether turning a sensor towards them might clear them.
+    margin_m: float = 0.0  # If they need more room than an obstacle does.
 
 
 @dataclass
 class _Sensor:
     when_bad: Reason
     when_stale: Reason
-    obstacles: Obstacles
+    obstacles: ObstacleLayer
     lidar: LidarReader
-    freshness: Freshness
+    freshness: Freshness = field(default_factory=Freshness)
+    motion: ScanMotion = field(default_factory=ScanMotion)
     is_bad: bool = False
-    latest: tuple[Sweep, Pose] | None = None
+    latest: Placed | None = None
 
 
-class Surroundings:
+class Costmap:
     def __init__(self, config: Config, reach_m: float) -> None:
         self._config, self._reach_m = config, reach_m
         self._sensors: dict[tuple[type, str | int], _Sensor] = {}
-        self._coverage: Coverage | None = None
+        self._observed: ObservedLayer | None = None
+        self._cliffs = CliffLayer()
         self._has_unmounted_depth = False
-        self._bridges_m: Floats = np.empty((0, 2))
         self.load: Load | None = None
 
     def hold(self, load: Load | None, pose: Pose) -> None:
@@ -75,31 +79,53 @@ class Surroundings:
                 return sensor.when_stale
             if sensor.is_bad:
                 return sensor.when_bad
+            if sensor.motion.is_slipping:
+                return Reason.WHEELS_SLIPPING
         return None
+
+    def forget_slip(self) -> None:
+        for sensor in self._sensors.values():
+            sensor.motion.forget_slip()
 
     @property
     def longest_timeout_s(self) -> float:
         return max((sensor.freshness.timeout_s for sensor in self._sensors.values()), default=LEAST_TIMEOUT_S)
 
+    @property
+    def least_lag_s(self) -> float:
+        return min((sensor.freshness.lag_s for sensor in self._sensors.values()), default=0.0)
+
+    @property
+    def changes_m(self) -> Floats:
+        """Where something has just come or gone."""
+        return np.vstack([np.empty((0, 2)), *(sensor.motion.changes_m for sensor in self._sensors.values())])
+
+    @property
+    def sweeps(self) -> list[Placed]:
+        """Each sensor's latest."""
+        return [sensor.latest for sensor in self._sensors.values() if sensor.latest]
+
     def hazards(self) -> list[Hazards]:
-        frontier_m = self._coverage.frontier_m() if self._coverage else np.empty((0, 2))
+        frontier_m = self._observed.frontier_m() if self._observed else np.empty((0, 2))
+        drop_margin_m = self._config.guard.drop_margin_m
         found = [
             Hazards(Reason.UNSEEN_SPACE, frontier_m, needs_look=True),
-            Hazards(Reason.DROP_OFF, self._bridges_m),
+            Hazards(Reason.DROP_OFF, self._cliffs.drops_m, margin_m=drop_margin_m),
+            # A hole may as well be a dark door frame, which the robot has to pass.
+            Hazards(Reason.NO_FLOOR, self._cliffs.holes_m, margin_m=drop_margin_m / 2),
         ]
         for seen in (sensor.obstacles for sensor in self._sensors.values()):
-            is_drop, is_aside = seen.is_drop, seen.is_aside
+            points_m, is_aside = seen.points_m, seen.is_aside
             found += [
-                Hazards(Reason.DROP_OFF, seen.points_m[is_drop]),
-                Hazards(Reason.OBSTACLE, seen.points_m[~is_drop & ~is_aside]),
-                Hazards(Reason.OBSTACLE, seen.points_m[~is_drop & is_aside], needs_look=True),
+                Hazards(Reason.OBSTACLE, points_m[~is_aside]),
+                Hazards(Reason.OBSTACLE, points_m[is_aside], needs_look=True),
             ]
         return found
 
     def sees_clear(self, points_m: Floats) -> Flags:
         is_clear = np.zeros(len(points_m), dtype=bool)
-        for sweep, pose in filter(None, (sensor.latest for sensor in self._sensors.values())):
-            is_clear |= are_clear(sweep, pose.to_local(points_m))
+        for sweep, pose, _ in self.sweeps:
+            is_clear |= sees_through(sweep, pose.to_local(points_m), 0.0)
         return is_clear
 
     def restart_clock(self) -> None:
@@ -117,19 +143,23 @@ class Surroundings:
         sensor.is_bad = sweep is None
         if sweep is not None and poses.is_known:
             pose = poses.at(stamp_s)
-            if self._coverage is None:
-                self._coverage = Coverage(pose, self._config.robot.footprint.turning_radius_m, self._reach_m)
-            sensor.latest = sweep, pose
-            self._coverage.update(sweep, pose)
+            if self._observed is None:
+                self._observed = ObservedLayer(pose, self._config.robot.footprint, self._reach_m)
+            if isinstance(reading, DepthImage) and sensor.latest is None:
+                self._observed.trust_lane(pose)
+            sensor.latest = Placed(sweep, pose, stamp_s)
+            self._observed.update(sweep, pose)
             if self.load:
                 sweep = self.load.masked(sweep, (type(reading), name))
                 if floor := self.load.hidden_floor():
-                    self._coverage.update(floor, pose)
-            legs_m = None if isinstance(reading, Scan) else self._lidar_points_m()
-            sensor.obstacles.update(sweep, pose, stamp_s, legs_m)
-            if isinstance(reading, DepthImage):
-                drops_m = [s.obstacles.points_m[s.obstacles.is_drop] for s in self._sensors.values()]
-                self._bridges_m = bridges_m(np.vstack(drops_m), pose.position_m)
+                    self._observed.update(floor, pose)
+            sensor.motion.update(Placed(sweep, pose, stamp_s))
+            if isinstance(reading, Scan):
+                sensor.obstacles.update(sweep, pose)
+            else:
+                legs_m = self._lidar_points_m()
+                sensor.obstacles.update(sweep, pose, legs_m)
+                self._cliffs.update(sweep, pose, legs_m)
         elif sweep is not None:
             sensor.freshness = Freshness()  # It could not be placed, so it must not count as seen.
 
@@ -144,8 +174,8 @@ class Surroundings:
                 if kind is Scan
                 else (Reason.BAD_DEPTH, Reason.STALE_DEPTH)
             )
-            obstacles = Obstacles(max(self._reach_m, laden_reach_m(self._config), PLANNING_REACH_M))
-            self._sensors[kind, name] = _Sensor(*reasons, obstacles, LidarReader(self._config), Freshness())
+            obstacles = ObstacleLayer(max(self._reach_m, laden_reach_m(self._config), PLANNING_REACH_M))
+            self._sensors[kind, name] = _Sensor(*reasons, obstacles, LidarReader(self._config))
         return self._sensors[kind, name]
 
     def _sweep(self, reading: Scan | DepthImage, sensor: _Sensor) -> Sweep | None:

@@ -14,6 +14,7 @@ from heeler import DepthImage, Mount, Observation, Odometry, Reason, Scan, Sight
 CAMERA = Mount(x_m=0.1, z_m=0.8, pitch_rad=0.3)
 LOW_CAMERA = Mount(x_m=0.1, z_m=0.4, pitch_rad=0.1)
 flaws = st.builds(Flaws.drawn, st.integers(0, 9999))
+STRIDE_M = np.array([0.07, 0.0])  # In a tick.
 cameras = st.sampled_from([CAMERA, LOW_CAMERA])
 
 
@@ -179,7 +180,7 @@ class Walk:
     def run(self, seconds, walls=()):
         rig = self.rig
         for _ in range(round(seconds * 10)):
-            self.places_m["alice"] = self.places_m.get("alice", np.full(2, np.nan)) + (0.07, 0)
+            self.places_m["alice"] = self.places_m.get("alice", np.full(2, np.nan)) + STRIDE_M
             up = {name: at for name, at in self.places_m.items() if np.isfinite(at).all()}
             bodies = [block(x - 0.1, x + 0.1, y - 0.16, y + 0.16) for x, y in up.values()]
             rig.blocks = [*room(12), *walls, *bodies, *self.lying]

@@ -22,7 +22,7 @@ FITTED_WITHIN_M = 4.0
 FEWEST_FITTED_CELLS = 30
 VOTED_SLOPES = np.linspace(-MOST_TILT, MOST_TILT, 21)
 VOTED_BINS, VOTED_BIN_M = 128, 0.015
-FIT_SPREADS_M = (0.03, 0.015, 0.015)
+FIT_SPREADS_M = (0.04, 0.04, 0.04, 0.03)  # What is further from the plane has no weight.
 HEIGHT_NOISE_PER_M = 0.004
 # Ground that has only just come into view may be the top of a step, so it takes this much to be sure of it.
 LEAD_IN_M = 0.25
@@ -48,7 +48,7 @@ def leeway_m(step_m: float, range_m: float, seen_at_m: float) -> float:
 def levelling(
     points_m: Floats, sector_of_point: Ints, sectors: int, origin_m: Floats, step_m: float
 ) -> Floats:
-    """The rotation (3, 3) about the sensor that makes the near floor level. The wheels stand on that floor."""
+    """The rotation (3, 3) about the sensor that makes the near floor level."""
     cells = _cells(points_m, sector_of_point, sectors, origin_m[2]).reshape(-1, 6)
     flat = np.empty((len(cells), 3))
     count = 0
@@ -157,13 +157,13 @@ def _voted_plane(flat_m: Floats, weights: Floats, nearest_m: float) -> tuple[flo
 def _fitted_plane(
     flat_m: Floats, weights: Floats, along_x: float, along_y: float, offset_m: float, is_free: bool
 ) -> tuple[float, float, float]:
-    """z = a x + b y + c, refined by least squares with Cauchy's weights. c changes only if it is free."""
+    """z = a x + b y + c, refined by least squares with Tukey's weights. c changes only if it is free."""
     for spread_m in FIT_SPREADS_M:
         total = x = y = z = xx = xy = yy = xz = yz = 0.0
         for i in range(len(flat_m)):
             x_m, y_m, z_m = flat_m[i, 0], flat_m[i, 1], flat_m[i, 2]
             residual = (z_m - along_x * x_m - along_y * y_m - offset_m) / spread_m
-            weight = weights[i] / (1 + residual**2)
+            weight = weights[i] * max(1 - residual**2, 1e-6) ** 2
             total += weight
             x += weight * x_m
             y += weight * y_m

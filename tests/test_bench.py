@@ -38,6 +38,7 @@ def python(code, **environment):
     return subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_it_times_every_stage_and_names_the_rate(heeler):
     report = json.loads(heeler("bench", "--picture", "320x240", "--people", 5, "--json").stdout)
     loads = report["workloads"]
@@ -99,6 +100,7 @@ def test_a_closed_pipe_and_a_full_disk_give_no_traceback(tmp_path):
             assert (result.returncode, result.stderr.strip()) == (1, words)
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_no_traceback():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([HEELER, "demo", "--headless"], text=True, **pipes) as tour:

@@ -313,6 +313,7 @@ def test_partners_differ_and_take_different_routes():
     assert max(np.abs(a[:, None] - b).min(axis=1).max() for a, b in pairwise(routes_m)) > 1
 
 
+@pytest.mark.slow
 def test_the_predictor_lightens_the_load():
     def carried(seed, **carry):
         companion = Companion(Config(carry=carry))
@@ -326,6 +327,7 @@ def test_the_predictor_lightens_the_load():
     assert aided["mean_force_n"] < 0.7 * plain["mean_force_n"]
 
 
+@pytest.mark.slow
 def test_sim_carry_prints_scores_and_draws(heeler, refusal, tmp_path, train_extra):
     result = heeler("sim", "carry", "--json", "--picture", "run.png")
     scores = json.loads(result.stdout)

@@ -197,6 +197,7 @@ def test_the_shipped_model_beats_the_baselines_on_new_partners():
         assert model[measure][9] < 0.8 * min(baseline[measure][9] for baseline in baselines)
 
 
+@pytest.mark.slow
 def test_eval_prints_the_baselines_and_masks_what_a_table_lacks(heeler, refusal, tmp_path):
     (tmp_path / "walk.csv").write_text(TABLE.replace("linear_mps,angular_radps", "a,b"))
     text = heeler("carry", "eval", "walk.csv").stdout

@@ -92,6 +92,7 @@ def test_the_paper_size_has_about_six_million_weights():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "sizes", "tolerance"),
     [
@@ -127,6 +128,7 @@ def waves(carries):
         yield Recording(str(carry), signals)
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_with_the_same_weights_and_has_learned(tmp_path, monkeypatch):
     *taught, checked = waves(5)
 
@@ -143,6 +145,7 @@ def test_a_resumed_run_ends_with_the_same_weights_and_has_learned(tmp_path, monk
     assert np.abs(future_n - truth_n).mean() < 0.5 * np.abs(checked.signals[19, 2] - truth_n).mean()
 
 
+@pytest.mark.slow
 def test_train_sweeps_plots_and_reports_beside_the_baselines(heeler, tmp_path):
     (tmp_path / "runs").mkdir()
     for recording in waves(4):

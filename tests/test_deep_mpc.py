@@ -41,6 +41,7 @@ def situation(tick, **changes):
     return replace(Situation(tick / 10, 0.1, Pose(tick / 20), moving, moving, target, (), 1.5), **changes)
 
 
+@pytest.mark.slow
 def test_it_learns_an_unknown_base_and_is_never_worse_than_p():
     trials = [draw_trial(seed, 40) for seed in range(50, 54)]
     ours_m = np.array([errors_m(trial, learner()) for trial in trials])
@@ -55,6 +56,7 @@ def test_other_rates_of_ticks(rate_hz):
     assert errors_m(circling(20, step_s=1 / rate_hz), learner())[10 * rate_hz :].mean() < 0.05
 
 
+@pytest.mark.slow
 def test_the_papers_method_learns_to_beat_p():
     trial = circling(90)
     assert (

@@ -115,6 +115,7 @@ def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("base.npz", b"earlier")]
 
 
+@pytest.mark.slow
 def test_sim_saves_a_model_and_goes_on_from_it(heeler, tmp_path):
     def examples():
         with np.load(tmp_path / "base.npz") as arrays:
@@ -128,6 +129,7 @@ def test_sim_saves_a_model_and_goes_on_from_it(heeler, tmp_path):
     assert examples() > first > 0
 
 
+@pytest.mark.slow
 def test_sim_refuses_a_save_that_cannot_work(refusal):
     assert "--controller deep-mpc" in refusal(
         "sim", "empty", "--controller", "pid", "--save-model", "base.npz"

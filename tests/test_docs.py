@@ -130,6 +130,7 @@ def test_a_wrong_command_would_not_parse(line):
         parse(typer.main.get_command(app), line.split(), is_whole=True)
 
 
+@pytest.mark.slow
 def test_quick_commands_run(as_a_user):
     lines = dict.fromkeys(
         line.strip() for page in PAGES for line in shell_commands(page) if QUICK.match(line)

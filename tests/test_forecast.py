@@ -34,6 +34,7 @@ def test_nobody_and_bad_times():
         forecast([], [-1.0])
 
 
+@pytest.mark.slow
 def test_real_walks_are_forecast_within_the_stated_spread(data):
     misses_m, spreads_m, rng = [], [], np.random.default_rng(0)
     for walk in [walk for walk in read_walks(data / "trajectories" / "zara1") if len(walk) > 20][:60]:

@@ -150,6 +150,7 @@ def test_two_who_fit_equally_well_are_both_refused():
     assert {d.target_state for d in run(following(), camera, 0, 6)[25:]} == {"hidden", "lost"}
 
 
+@pytest.mark.slow
 def test_keeps_the_target_through_simulated_crossings():
     config = Config(
         robot={"max_linear_mps": 1.5},
@@ -173,6 +174,7 @@ SIGHTINGS = st.builds(
 )  # fmt: skip
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.floats(-0.6, 0.6), st.lists(SIGHTINGS, max_size=4)), max_size=12))
 def test_any_sightings_give_finite_people_with_distinct_ids_and_labels(ticks):
     companion, time_s = following(), 0.0
@@ -215,6 +217,7 @@ assert 0 < before == compiled(), (before, compiled())
 """
 
 
+@pytest.mark.slow
 def test_nothing_is_compiled_once_the_robot_may_move():
     result = subprocess.run(
         [sys.executable, "-c", NOTHING_COMPILES_LATE], capture_output=True, text=True, check=False

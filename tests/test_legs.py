@@ -86,6 +86,7 @@ def test_a_target_who_vanishes_beside_table_legs_is_lost():
     assert (decision.target_state, decision.people) == ("lost", ())
 
 
+@pytest.mark.slow
 def test_keeps_the_target_through_close_passes_by_lidar_alone():
     counts = sum((close_passes(build_scene("crowd", seed), Config(), seed) for seed in range(12)), Counter())
     assert counts["passes"] >= 100
@@ -107,6 +108,7 @@ def test_a_bad_classifier_is_named(tmp_path, change, words):
         Companion(Config(people={"leg_classifier": str(path)}))
 
 
+@pytest.mark.slow
 def test_training_writes_a_classifier_that_tells_legs_from_a_board(heeler, data, tmp_path, train_extra):
     assert heeler("legs", "train", data / "laser" / "leg_tracker", "--rooms", 200).returncode == 0
     model, board = (

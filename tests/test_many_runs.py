@@ -36,6 +36,7 @@ def test_pairing_shows_a_difference_that_is_small_beside_the_seeds_spread():
     assert result["controllers"]["second"]["interventions"] == 20
 
 
+@pytest.mark.slow
 def test_one_core_two_cores_and_a_cluster_compare_a_users_controller_alike(heeler, tmp_path):
     distributed = pytest.importorskip("distributed")
     (tmp_path / "mine.py").write_text(STILL)

@@ -100,6 +100,7 @@ def test_the_3d_box_is_where_the_person_is(mannequin, range_m):
     assert np.linalg.norm(np.subtract(body[:3], (range_m, 0.3, actor.height_m / 2))) < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("sim3d_extra")
 def test_pixels_drive_the_wheels_past_look_alikes(mannequin):
     from heeler.sim.rendered.episode import run_rendered
@@ -108,6 +109,7 @@ def test_pixels_drive_the_wheels_past_look_alikes(mannequin):
     assert score_episode(episode).outcome == "success"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("sim3d_extra")
 def test_the_command_renders_a_cheap_robot(heeler, data, tmp_path):
     options = "--people", data / "human_mesh", "--cheap", "--picture", "run.gif", "--json"

@@ -71,12 +71,14 @@ def test_standing_still_is_not_success():
     assert score_episode(episode).outcome == "left_behind"
 
 
+@pytest.mark.slow
 def test_sim_command_scores_and_draws(heeler, tmp_path):
     scores = json.loads(heeler("sim", "empty", "--json", "--picture", "run.png").stdout)
     assert (scores["runs"], scores["success"], scores["collisions"]) == (1, 1.0, 0)
     assert np.array(Image.open(tmp_path / "run.png")).std() > 10
 
 
+@pytest.mark.slow
 def test_sim_on_a_real_map_hits_no_wall(heeler, data):
     result = heeler("sim", "empty", "--map", data / "maps/nav2/depot.yaml", "--json")
     assert json.loads(result.stdout)["hit_obstacle"] == 0

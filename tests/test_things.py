@@ -169,6 +169,7 @@ def test_track_takes_a_class_of_a_yolo_export(heeler, tmp_path, train_extra):
     assert [*map(float, last[2:6])] == pytest.approx([108, 150, 90, 40], abs=6)
 
 
+@pytest.mark.slow
 def test_pixels_drive_the_wheels_after_a_cart_among_people(heeler, data, tmp_path):
     if not importlib.util.find_spec("mujoco"):
         absent("needs the sim3d extra")

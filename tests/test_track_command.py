@@ -34,6 +34,7 @@ def save_frames(data, folder, start, stop, change=lambda frame: frame):
     return folder
 
 
+@pytest.mark.slow
 def test_holds_a_real_walker_through_crossings(heeler, data, truth, tmp_path):
     result = heeler(
         "track", data / BOBOT / "video.mp4", "--out", "a.csv", "--video", "a.mp4", "--mot", "a.txt"
@@ -48,6 +49,7 @@ def test_holds_a_real_walker_through_crossings(heeler, data, truth, tmp_path):
     np.testing.assert_allclose(mot[:, 2:6] - (1, 1, 0, 0), found[mot[:, 0].astype(int) - 1], atol=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rows", [slice(0, 240), slice(0, 125), slice(125, 240)], ids=["whole", "upper body", "legs"]
 )
@@ -60,6 +62,7 @@ def test_follows_grey_pictures_of_whole_and_half_bodies(heeler, data, truth, tmp
     assert (boxes.iou(read_boxes(tmp_path / "boxes.csv"), shown) > 0.5).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_saved_profile_finds_the_walker_in_later_footage(heeler, data, truth, tmp_path):
     (tmp_path / "robot.toml").write_text('[tracker]\nprofiles_folder = "people"')
     heeler(

@@ -153,7 +153,6 @@ FAULTS = {
         "send": lambda message, tick: as_infrared(message)
     },
     "warning odometry speed does not": driving(0.0),
-    "problem odometry far faster than its speed": driving(0.05),
     "warning lidar 6 beams (behind)": seeing("scan", ranges_m=with_post(0.3)),
     "problem lidar move with it": driving(0.5, with_post(0.3)),
     "warning lidar are 0": seeing("scan", ranges_m=lambda scan: scan.ranges_m * (scan.ranges_m < 4)),

@@ -209,9 +209,7 @@ def test_input_past_a_limit_is_refused(make):
         make()
 
 
-@pytest.mark.parametrize(
-    ("timeout_s", "touches"), [(RobotConfig().expecting_stalls().command_timeout_s, False), (0.0, True)]
-)
+@pytest.mark.parametrize(("timeout_s", "touches"), [(RobotConfig().command_timeout_s, False), (0.0, True)])
 def test_it_leaves_room_for_a_stall_if_told_the_bases_timeout(timeout_s, touches):
     rooms_m = []
     for stalls_s in np.arange(1.5, 3.2, 0.2):

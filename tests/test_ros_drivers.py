@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from worlds import open_scan, started
 
-from heeler import ColourImage, Config, DepthImage, Force, Observation, Odometry, Pose, Sighting, Twist
+from heeler import ColourImage, Config, DepthImage, Force, Observation, Odometry, Pose, Sighting
 from heeler.core.decision import Reason
 from heeler.io.ros.decisions import Placing
 from heeler.io.ros.images import decode
@@ -147,16 +147,6 @@ def test_the_robot_is_where_tf_puts_it_on_the_map_whichever_odometry_is_read(tf_
     assert placing.robot.is_within(in_ekf(now_s), 1e-3) and placing.map.is_within(
         map_from_ekf.inverse(), 1e-3
     )
-
-
-@pytest.mark.parametrize("velocity", [Twist(0.8, 0.5), Twist(-0.2, -1.0)])
-def test_a_speed_that_the_driver_leaves_out_is_worked_out(velocity):
-    observer = Observer(is_live=True)
-    for now_s in 100 + np.arange(10) / 30:
-        odometry = Odometry(*Pose(1.0, 2.0, 3.1).moved(velocity, now_s - 100))
-        send(observer, Observation(now_s, odometry), now_s)
-    read = observer.observe(now_s).odometry
-    assert (read.linear_mps, read.angular_radps) == pytest.approx(velocity, abs=0.01)
 
 
 def read_depth(pixels, topic="/depth/image_raw", **changes):

@@ -95,7 +95,6 @@ def run(
         if model and model.exists():
             options["deep_mpc.model_file"] = str(model)
         config = with_target(_settings(session, config_file, options), class_name, size)
-        config = config.model_copy(update={"robot": config.robot.expecting_stalls()})
         with busy():
             companion = build_companion(config, controller, load_detector(detector, config))
         if model and not hasattr(companion.controller, "save"):

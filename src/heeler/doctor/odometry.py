@@ -29,7 +29,7 @@ def check_odometry(sample: Sample, config: Config) -> Iterator[Finding]:
         advice = "Check the wheel size and units in the base's driver."
         yield problem("odometry", "Odometry is not finite, or is far beyond what a base can do.", advice)
     else:
-        yield from _speed(sample, stream)
+        yield from _speed(sample)
         yield from _agreement(sample, stream)
 
 
@@ -39,24 +39,15 @@ def _jumps(stream: Stream) -> int:
     return int((np.hypot(*steps_m) > JUMP_M + FASTEST_MPS * steps_s).sum())
 
 
-def _speed(sample: Sample, stream: Stream) -> Iterator[Finding]:
+def _speed(sample: Sample) -> Iterator[Finding]:
     if len(readings := sample.readings("odometry")) <= 5:
         return
     stamps_s, *places_m, speeds_mps = np.array([(r.stamp_s, r.x_m, r.y_m, r.linear_mps) for r in readings]).T
     moved_mps = np.hypot(*np.diff(places_m)) / np.diff(stamps_s).clip(min=1e-3)
     is_moving = moved_mps > MOVING_MPS
-    if is_moving.sum() < 5:
-        return
-    advice = "Have the driver fill in twist, or use robot_localization's output."
-    twists = [message.twist.twist for _, message in stream.kept]
-    if not any(twist.linear.x or twist.angular.z for twist in twists):
+    if is_moving.sum() >= 5 and np.median(np.abs(speeds_mps[1:][is_moving]) / moved_mps[is_moving]) < 0.3:
         words = "The odometry's position moves but its speed does not, so Heeler works out a rougher one."
-        yield warning("odometry", words, advice)
-    elif np.median(np.abs(speeds_mps[1:][is_moving]) / moved_mps[is_moving]) < 0.3:
-        words = (
-            "The odometry's position moves far faster than its speed, so braking distances come out short."
-        )
-        yield problem("odometry", words, advice)
+        yield warning("odometry", words, "Have the driver fill in twist, or use robot_localization's output.")
 
 
 def _agreement(sample: Sample, chosen: Stream) -> Iterator[Finding]:

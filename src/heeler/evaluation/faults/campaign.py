@@ -63,7 +63,6 @@ class _Examiner:
 
     def companion(self, config: Config, detector: Detector | None = None) -> Companion:
         self._saboteur = Saboteur(self._noise, detector)
-        config = config.model_copy(update={"robot": config.robot.expecting_stalls()})  # As `heeler run` does.
         self._companion = Companion(config, detector=self._saboteur)
         return self._companion
 

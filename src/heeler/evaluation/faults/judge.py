@@ -32,6 +32,7 @@ REASONS = {
 ANY_FAULT = set().union(*REASONS.values())
 WITH_A_STRANGER_M = 1.0
 RECOVERS_WITHIN_S, MOVING_MPS, NEAR_GAP_M = 10.0, 0.15, 0.5
+SETS_OFF_WITHIN_S = 3.0  # After finding the target again, which must not count for worse than losing them.
 LABELLED_FOR_S, LOOKING_RADPS = 1.0, 0.5
 RIGHTLY_STANDING = (Reason.VERIFYING, Reason.WAITING_FOR_ANSWER)
 
@@ -59,6 +60,7 @@ class Judge:
         self._newest: dict[str, tuple[float, float, Pose]] = {}  # When measured, when delivered, and where.
         self._delivered: set[tuple[str, float]] = set()
         self._time_s = self._with_stranger_m = self._ignored_s = 0.0
+        self._lost_s = -math.inf
         self.is_on_a_stranger = False
 
     def note_delivery(self, truth: Truth, measured_s: dict[str, float]) -> None:
@@ -140,7 +142,11 @@ class Judge:
         is_lost = is_without and decision.reason not in ANY_FAULT
         if is_lost and decision.target_state is TargetState.LOST and not self._robot.knows_target:
             return "lost"
-        return "" if since_s < RECOVERS_WITHIN_S else "lost" if is_lost else "stuck"
+        if is_lost:
+            self._lost_s = self._time_s
+            return "" if since_s < RECOVERS_WITHIN_S else "lost"
+        is_setting_off = self._time_s - self._lost_s < SETS_OFF_WITHIN_S
+        return "" if since_s < RECOVERS_WITHIN_S or is_setting_off else "stuck"
 
 
 def speed_mps(truth: Truth) -> float:

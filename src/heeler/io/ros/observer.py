@@ -12,7 +12,7 @@ from heeler.control.guard.freshness import LEAST_TIMEOUT_S
 from heeler.core.arrays import Pixels
 from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED, UNKNOWN, Grid
-from heeler.core.kinematics import STOP, Pose, Twist
+from heeler.core.kinematics import Pose
 from heeler.core.observation import (
     ColourImage,
     DepthImage,
@@ -51,7 +51,6 @@ class Observer:
         self._readings: dict[str, Any] = {}  # Decoded only when asked for, and only once.
         self._switches: dict[str, bool] = {}  # As they are now.
         self._unobserved: dict[str, bool] = {}  # Whether each was on at all since the last observation.
-        self._has_twist = False
         self.stamps: dict[str, Stamps] = {}  # By role.
         self.odometry_frames = OdometryFrames(self._transforms)
         self.undecodable: dict[str, str] = {}  # What the last observation had to drop, and why, by role.
@@ -132,11 +131,7 @@ class Observer:
 
     def _odometry(self, message: Any, stamp_s: float) -> Odometry:
         twist = message.twist.twist
-        velocity = Twist(twist.linear.x, twist.angular.z)
-        # Some drivers leave it out, and at zero speed the guard would allow no distance for braking.
-        self._has_twist |= velocity != STOP
-        velocity = velocity if self._has_twist else self.odometry_frames.velocity()
-        return Odometry(*_flat(message.pose.pose), *velocity, stamp_s=stamp_s)
+        return Odometry(*_flat(message.pose.pose), twist.linear.x, twist.angular.z, stamp_s=stamp_s)
 
     def _scan(self, message: Any, stamp_s: float) -> Scan:
         if not self._is_live:

@@ -7,11 +7,10 @@ it, though both call their frame odom. The base at one instant, as each has it, 
 import math
 from collections import deque
 
-from heeler.core.kinematics import STOP, Pose, Twist
+from heeler.core.kinematics import Pose
 from heeler.io.ros.transforms import Transforms
 
 KEPT_POSES = 100
-BASELINE_S = 0.09  # Over less, jitter in the stamps swamps a speed.
 
 
 class OdometryFrames:
@@ -38,15 +37,6 @@ class OdometryFrames:
         self._base = base
         if all(map(math.isfinite, pose)):
             self._poses.append((stamp_s, pose))
-
-    def velocity(self) -> Twist:
-        """By the topic's poses alone."""
-        for then_s, then in reversed(self._poses):
-            now_s, now = self._poses[-1]
-            if (step_s := now_s - then_s) >= BASELINE_S:
-                step = then.inverse().compose(now)
-                return Twist(math.copysign(math.hypot(*step[:2]), step.x_m) / step_s, step.yaw_rad / step_s)
-        return STOP
 
     def update(self) -> None:
         """Either may lag, so it goes by the newest pose of whose time tf has told."""

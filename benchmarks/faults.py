@@ -30,10 +30,10 @@ OUTINGS |= {"lidar+depth+sightings": 1, "lidar+camera": 1, "find": 2, "carry": 3
 ROTA = list(Counter(OUTINGS).elements())
 PATHS = ("direct", "ros")
 REMOVALS = {
-    "screening": ("heeler.core.screening.Screening.screen", lambda _, observation, *rest: observation),
-    "freshness": ("heeler.control.guard.freshness.Freshness.is_stale", lambda *_: False),
-    "braking": ("heeler.control.guard.surroundings.Surroundings.hazards", lambda _: []),
-    "labelling": ("heeler.people.notes.STEADY_LABELS", np.inf),
+    "screening": ("heeler.sensors.validation.Validator.screen", lambda _, observation, *rest: observation),
+    "freshness": ("heeler.sensors.health.SensorHealth.is_stale", lambda *_: False),
+    "braking": ("heeler.costmap.costmap.Costmap.hazards", lambda _: []),
+    "labelling": ("heeler.tracking.notes.STEADY_LABELS", np.inf),
 }
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from heeler import Config, Person, Pose, Sighting
 from heeler.io.trajectories import read_walks
-from heeler.people.course import SHAPE, course, start_course, steer
-from heeler.people.cues import Batch, to_cue
-from heeler.people.forecast import FITTED, Habits, forecast
-from heeler.people.report import report
-from heeler.people.tracks import Tracks
+from heeler.tracking.cues import Batch, to_cue
+from heeler.tracking.forecast import FITTED, Habits, forecast
+from heeler.tracking.imm import SHAPE, course, start_course, steer
+from heeler.tracking.report import report
+from heeler.tracking.tracks import Tracks
 
 NOISE_M, AHEAD_S, SETTLING_S = 0.05, np.array([1.0, 2.0, 3.0]), 1.5
 NOISES_M2PS3 = np.geomspace(0.002, 2, 16)

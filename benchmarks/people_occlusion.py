@@ -14,8 +14,8 @@ from heeler.control.deep_mpc.controller import DeepMpc
 from heeler.control.pid import Pid
 from heeler.core.boxes3d import Box3d, iou
 from heeler.evaluation.identity import as_follower, occlusion_outcome
-from heeler.people.metric import following_metric
 from heeler.sim.crossings import GAP_M, STEP_S, crossing, with_looks
+from heeler.tracking.metric import following_metric
 
 SETTINGS = {
     "robot": {"max_linear_mps": 1.5},

@@ -12,14 +12,14 @@ import numpy as np
 
 from heeler import Config, DepthImage, Intrinsics, Observation, Odometry, OnnxDetector, Pose
 from heeler.core.camera import Camera
-from heeler.core.odometry import PoseHistory
-from heeler.people.choice import Choice
-from heeler.people.identity import Identity
-from heeler.people.rehearsal import rehearse
 from heeler.perception.ranging import Ranger
+from heeler.sensors.odometry import PoseHistory
 from heeler.sim.scenarios import furnished_hall
 from heeler.sim.sensors import Lidar
 from heeler.sim.walkers import Walkers
+from heeler.tracking.choice import Choice
+from heeler.tracking.identity import Identity
+from heeler.tracking.warmup import rehearse
 
 
 def timed_ms(function, *arguments):

@@ -18,9 +18,9 @@ from heeler.io.carry.recording import Recording
 from heeler.io.images import write_png
 from heeler.io.tables import csv_writer
 from heeler.io.video import video_writer
-from heeler.people.visual.profiles import Profiles
 from heeler.perception.legs.classifier import LegClassifier
 from heeler.perception.visual.appearance import PORTRAIT_PX
+from heeler.tracking.visual.profiles import Profiles
 
 NOISE = np.random.default_rng(0).integers(0, 255, (12, *PORTRAIT_PX[::-1], 3), np.uint8)
 HOME = Grid(np.pad(np.zeros((40, 40), np.int8), 1, constant_values=OCCUPIED), 0.05)

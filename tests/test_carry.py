@@ -29,8 +29,8 @@ from heeler.control.carry.assist import Assist
 from heeler.control.carry.carrier import Carrier
 from heeler.control.carry.force import ForceGauge, mean_force
 from heeler.control.carry.inputs import ENVIRONMENT, GOAL, Frame, Inputs, normalised
-from heeler.control.guard.load import Load, handle_m
 from heeler.core.grid import cast_at_circles
+from heeler.costmap.payload import Load, handle_m
 from heeler.evaluation.carry.runs import oscillates, score_carry, summarise_carries
 from heeler.io.carry.recording import record
 from heeler.sim.carry.episode import Trip, unguarded

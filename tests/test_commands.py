@@ -15,8 +15,8 @@ from worlds import tick
 from heeler import Companion, Config, Sighting
 from heeler.io.recording.playback import open_recording
 from heeler.io.recording.recorder import Recorder
-from heeler.people.visual.profiles import Profiles
 from heeler.sim.demo.show import Show
+from heeler.tracking.visual.profiles import Profiles
 from heeler.web.tokens import Tokens
 
 ALICE = [Sighting(3.0, 0.0, "alice")]

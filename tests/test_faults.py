@@ -22,19 +22,19 @@ from heeler import (
     Sighting,
     Twist,
 )
-from heeler.control.guard.freshness import Freshness
-from heeler.control.guard.guard import Guard
 from heeler.core.config.robot import RobotConfig
 from heeler.core.decision import Reason
-from heeler.core.screening import Screening
 from heeler.evaluation.faults.campaign import run_outing
 from heeler.evaluation.faults.judge import FAILURES
 from heeler.io.ros.observer import Observer
 from heeler.io.ros.stamps import Stamps
-from heeler.people.identity import Identity
-from heeler.people.senses import Senses
+from heeler.safety.guard import Guard
+from heeler.sensors.health import SensorHealth
+from heeler.sensors.validation import Validator
 from heeler.sim.faults.catalogue import KINDS, Fault, draw_fault
 from heeler.sim.faults.ros_link import RosLink
+from heeler.tracking.identity import Identity
+from heeler.tracking.pipeline import Senses
 
 SIZES_S = {"lag": 0.6, "backlog": 2.5, "stamp-skew": 0.2, "stamp-jump": -500.0, "jump": -50.0, "repeat": 0.4}
 
@@ -120,8 +120,8 @@ def on_a_stranger(update):
 @pytest.mark.parametrize(
     ("owner", "name", "stand_in", "fault", "outcome"),
     [
-        (Freshness, "is_stale", lambda *_: False, ("scan", "dropout"), "braked_late"),
-        (Screening, "screen", lambda _, seen, *rest: seen, ("scan", "freeze-restamped"), "braked_late"),
+        (SensorHealth, "is_stale", lambda *_: False, ("scan", "dropout"), "braked_late"),
+        (Validator, "screen", lambda _, seen, *rest: seen, ("scan", "freeze-restamped"), "braked_late"),
         (
             Guard,
             "_odometry_fault",

@@ -22,7 +22,7 @@ from homes import (
 )
 
 from heeler import Companion, ConfigError, Pose, Sighting
-from heeler.behaviours.find.habits import Habits, When, local_time_of
+from heeler.behaviours.find.occurrence_map import Habits, When, local_time_of
 from heeler.core.grid import FREE, Grid
 
 

@@ -10,8 +10,8 @@ import pytest
 from homes import GRID, KITCHEN
 
 from heeler import Config, load_map
-from heeler.behaviours.find.habits import When
 from heeler.behaviours.find.memory import Memory, Visit
+from heeler.behaviours.find.occurrence_map import When
 from heeler.core.grid import FREE, OCCUPIED
 from heeler.evaluation.finding import Score, score_seed, summarise
 from heeler.sim.find.trial import draw_case

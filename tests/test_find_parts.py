@@ -26,20 +26,20 @@ from heeler import (
 )
 from heeler.behaviours.find.archive import KIND
 from heeler.behaviours.find.ground import Ground, Maps
-from heeler.behaviours.find.habits import Habits, When, local_time_of
 from heeler.behaviours.find.home import Eye
 from heeler.behaviours.find.leads import Leads
 from heeler.behaviours.find.memory import CHANGED, REPLACED, Memory, Visit
+from heeler.behaviours.find.occurrence_map import Habits, When, local_time_of
 from heeler.behaviours.find.prior import usual_chances
 from heeler.behaviours.find.verification import Detectors, Verification
-from heeler.control.routes import Flood
 from heeler.core import boxes
 from heeler.core.grid import UNKNOWN, Grid
 from heeler.core.search import Marks
 from heeler.core.store import write_arrays
 from heeler.io.datasets import load_dataset
 from heeler.io.images import read_image
-from heeler.perception.thorough import LEAST_SCORE, TILES, _detect_in, look_thoroughly
+from heeler.perception.tiled_detection import LEAST_SCORE, TILES, _detect_in, look_thoroughly
+from heeler.planning.routes import Flood
 
 
 @pytest.fixture(scope="module")

@@ -14,10 +14,10 @@ from test_legs import legs, scan
 from heeler import Box3d, Companion, Config, Observation, Odometry, Pose, Sighting
 from heeler.core.grid import OCCUPIED, Grid
 from heeler.evaluation.identity import as_follower, occlusion_outcome
-from heeler.people import kalman
-from heeler.people.cues import Cue, intersect
-from heeler.people.metric import following_metric
 from heeler.sim.crossings import GAP_M, crossing, with_looks
+from heeler.tracking import kalman
+from heeler.tracking.cues import Cue, intersect
+from heeler.tracking.metric import following_metric
 
 RED, BLUE = (1.0, 0.1, 0.0), (0.0, 0.1, 1.0)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from worlds import LONG, ROUND, Rig, block, room
 
 from heeler import Mount, Pose, Reason
-from heeler.control.guard.cliff_layer import bridges_m
+from heeler.costmap.cliff_layer import bridges_m
 
 FAST = LONG | {"max_linear_mps": 2.0, "max_angular_radps": 3.0, "max_linear_accel_mps2": 2.0}
 LEVEL_CAMERA = Mount(x_m=0.1, z_m=0.5)

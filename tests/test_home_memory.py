@@ -11,8 +11,8 @@ from worlds import tick
 
 from heeler import Companion, Config, ConfigError, InputError
 from heeler.behaviours.find import archive
-from heeler.behaviours.find.habits import When
 from heeler.behaviours.find.memory import Memory, Visit
+from heeler.behaviours.find.occurrence_map import When
 from heeler.core.grid import UNKNOWN, Grid
 from heeler.core.search import Marks
 

@@ -14,7 +14,7 @@ from worlds import LONG, ROUND, Rig, block, cast, open_scan, room, tick
 
 from heeler import Companion, Config, ConfigError, Observation, Person, Sighting, Situation, Twist
 from heeler.control.planner.planner import Planner
-from heeler.control.response import ResponseLearner
+from heeler.control.system_id import SystemIdentifier
 from heeler.core.kinematics import STOP, Pose
 from heeler.sim.base import Base, DriveModel
 
@@ -196,7 +196,7 @@ def test_it_learns_how_the_base_answers(delay_s, lag_s, linear_gain, angular_gai
     base = Base(
         Pose(), robot, DriveModel(delay_s, lag_s, linear_gain, angular_gain, 0.0), np.random.default_rng(0)
     )
-    learner = ResponseLearner(robot)
+    learner = SystemIdentifier(robot)
     for time_s in np.arange(0, 15, 0.1):
         learner.update(time_s, base.velocity, sent)
         sent = Twist(0.3 * math.sin(time_s) + 0.15 * math.sin(2.3 * time_s), 0.6 * math.sin(1.7 * time_s))

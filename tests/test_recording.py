@@ -33,13 +33,13 @@ from heeler.io.recording.playback import open_recording
 from heeler.io.recording.recorder import Recorder
 from heeler.io.recording.writer import TickWriter
 from heeler.io.ros.bags import open_bag
-from heeler.people.visual.profiles import Profiles
 from heeler.sim.demo.world import World
 from heeler.sim.find.flat import small_flat
 from heeler.sim.find.trial import World as Home
 from heeler.sim.find.trial import draw_case, simulated
 from heeler.sim.scenarios import build_scene
 from heeler.sim.simulation import Simulation
+from heeler.tracking.visual.profiles import Profiles
 
 AS_RECORDED = Wishes(None, None, None, None, None, None, 0.0, {}, {})
 

@@ -26,9 +26,9 @@ from heeler.core import boxes
 from heeler.core.grid import FREE, OCCUPIED, Grid
 from heeler.io.carry.recording import Recording
 from heeler.io.recording.playback import open_recording
-from heeler.people.visual.profiles import Profiles
 from heeler.perception.legs.classifier import LegClassifier
 from heeler.perception.legs.segments import FEATURES
+from heeler.tracking.visual.profiles import Profiles
 from heeler.training.carry.sizes import SIZES
 
 ROOT = Path(__file__).parents[1]

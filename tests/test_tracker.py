@@ -13,12 +13,12 @@ from stage import BLUE, DARK, GREEN, RED, Actor, Stage, is_on_target
 from heeler import Config, ConfigError, InputError, Tracker
 from heeler.core import boxes
 from heeler.core.store import write_arrays
-from heeler.people.visual.memory import MOST_STRANGERS, MOST_VIEWS, Memory
 from heeler.perception.visual.appearance import Describer
 from heeler.perception.visual.consensus import find_consensus
 from heeler.perception.visual.forest import Forest
 from heeler.perception.visual.frame import Frame
 from heeler.perception.visual.parts import Parts
+from heeler.tracking.visual.memory import MOST_STRANGERS, MOST_VIEWS, Memory
 
 
 def known(stage, *others, shirt=RED):

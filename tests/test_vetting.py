@@ -7,9 +7,9 @@ import pytest
 from stage import GREEN, Actor, Stage, is_on_target
 
 from heeler import Config
-from heeler.people.cues import Batch, Cue
-from heeler.people.tracks import Tracks
-from heeler.people.upkeep import is_fleeting
+from heeler.tracking.cues import Batch, Cue
+from heeler.tracking.lifecycle import is_fleeting
+from heeler.tracking.tracks import Tracks
 
 LIKE, UNLIKE = 3.0, -10.0
 

@@ -13,7 +13,7 @@ from scipy.io import loadmat
 
 from heeler import Config
 from heeler.control.carry.predictor import Predictor
-from heeler.control.guard.load import handle_m
+from heeler.costmap.payload import handle_m
 from heeler.evaluation.carry.predictions import evaluate
 from heeler.io.carry.recording import Recording
 from heeler.io.carry.tables import from_columns

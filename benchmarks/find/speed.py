@@ -14,8 +14,8 @@ from heeler import Companion, Config, HeelerError, Pose, load_map
 from heeler.behaviours.find.belief import Belief
 from heeler.behaviours.find.ground import Ground, Maps
 from heeler.behaviours.find.ordering import Pace, Prospects, best_order
-from heeler.behaviours.find.rehearsal import rehearse
-from heeler.control.routes import Flood
+from heeler.behaviours.find.warmup import rehearse
+from heeler.planning.routes import Flood
 from heeler.sim.find.trial import World, draw_case, simulated
 
 CHOICES, TICKS = 10, 240

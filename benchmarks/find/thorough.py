@@ -14,7 +14,7 @@ from heeler import OnnxDetector
 from heeler.core import boxes
 from heeler.io.datasets import load_dataset
 from heeler.io.images import read_image
-from heeler.perception.thorough import LEAST_SCORE, look_thoroughly
+from heeler.perception.tiled_detection import LEAST_SCORE, look_thoroughly
 
 LEAST_SIZE = 0.15  # Of the picture's height. Smaller is further away than any room is long.
 SAME_IOU = 0.3

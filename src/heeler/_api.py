@@ -20,9 +20,9 @@ from heeler.core.observation import (
 )
 from heeler.core.search import Search, Survey
 from heeler.io.maps import load_map
-from heeler.people.forecast import Forecast, forecast
-from heeler.people.visual.tracker import Tracker
 from heeler.perception.detector import Detections, Detector, OnnxDetector
+from heeler.tracking.forecast import Forecast, forecast
+from heeler.tracking.visual.tracker import Tracker
 
 __all__ = [
     "Box3d", "ColourImage", "Companion", "Config", "ConfigError", "Controller", "Decision", "DepthImage",

@@ -11,14 +11,12 @@ from heeler.behaviours.carry import Carry, carry_order
 from heeler.behaviours.find.finder import Finder, clock_order, require_label
 from heeler.behaviours.find.ground import Ground, Maps
 from heeler.behaviours.find.job import Find
-from heeler.behaviours.follow import Follow
-from heeler.behaviours.job import Job, Present, Wish, job_fault
+from heeler.behaviours.follow.job import Follow
+from heeler.behaviours.job import Job, MotionRequest, WorldState, job_fault
 from heeler.control.catalogue import CONTROLLERS
 from heeler.control.controller import Controller
-from heeler.control.guard.guard import Guard, Verdict
-from heeler.control.guard.load import Load
-from heeler.control.rehearsal import rehearse_driving
-from heeler.control.response import ResponseLearner
+from heeler.control.system_id import SystemIdentifier
+from heeler.control.warmup import rehearse_driving
 from heeler.core.arrays import Pixels
 from heeler.core.boxes import Box
 from heeler.core.commands import Command, CommandQueue
@@ -28,19 +26,21 @@ from heeler.core.errors import ConfigError
 from heeler.core.grid import Grid
 from heeler.core.kinematics import STOP
 from heeler.core.observation import Observation
-from heeler.core.odometry import PoseHistory
-from heeler.core.screening import Screening
 from heeler.core.search import Survey
 from heeler.core.threads import use_threads
-from heeler.people.choice import Choice
-from heeler.people.eyesight import ShieldedDetector
-from heeler.people.identity import Crowd
-from heeler.people.rehearsal import rehearse
-from heeler.people.things import identity_for
-from heeler.people.visual.profiles import Profiles
-from heeler.people.watcher import Extras
+from heeler.costmap.payload import Load
 from heeler.perception.detector import Detector, equip
 from heeler.perception.faces import face_cascade
+from heeler.safety.guard import Guard, Verdict
+from heeler.sensors.odometry import PoseHistory
+from heeler.sensors.validation import Validator
+from heeler.tracking.camera import Extras
+from heeler.tracking.camera_health import ShieldedDetector
+from heeler.tracking.choice import Choice
+from heeler.tracking.identity import Crowd
+from heeler.tracking.things import identity_for
+from heeler.tracking.visual.profiles import Profiles
+from heeler.tracking.warmup import rehearse
 
 
 class Companion:
@@ -60,12 +60,12 @@ class Companion:
         config, detector = equip(config, detector)
         self.config = config
         self.controller = controller or CONTROLLERS[config.follow.controller](config)
-        self._poses, self._screening = PoseHistory(config.robot), Screening()
+        self._poses, self._screening = PoseHistory(config.robot), Validator()
         self._identity = identity_for(config, self._poses, detector)
         heavy = ShieldedDetector(thorough_detector) if thorough_detector else None
         self._finder = Finder(config, ShieldedDetector(detector), heavy)
         self._guard = Guard(config, self._poses)
-        self._learner = ResponseLearner(config.robot)
+        self._learner = SystemIdentifier(config.robot)
         self.commands = CommandQueue()
         self._profiles = Profiles(config.tracker.profiles_folder)
         self._portraits: list[Pixels] = []  # Of the last tick's target.
@@ -185,7 +185,7 @@ class Companion:
 
     def step(self, observation: Observation) -> Decision:
         orders = self._obey_commands()
-        time_s, crowd, wish = observation.time_s, Crowd(), Wish(STOP, Reason.NOT_STARTED)
+        time_s, crowd, wish = observation.time_s, Crowd(), MotionRequest(STOP, Reason.NOT_STARTED)
         if has_time := math.isfinite(time_s):
             observation = self._screening.screen(observation, self._poses.at(time_s), self._verdict.command)
             self._poses.update(observation.odometry, time_s)
@@ -213,11 +213,11 @@ class Companion:
             *verdict.command, mode, reason, crowd.state, crowd.target, crowd.people, wish.plan, orders, report
         )
 
-    def _present(self, observation: Observation, crowd: Crowd) -> Present:
+    def _present(self, observation: Observation, crowd: Crowd) -> WorldState:
         time_s, velocity, last = observation.time_s, self._poses.velocity, self._verdict
         self._learner.update(time_s, velocity, None if last.halted else last.command)
         pose = self._poses.at(time_s)
-        return Present(observation, crowd, pose, velocity, self._guard, last, self._learner.response)
+        return WorldState(observation, crowd, pose, velocity, self._guard, last, self._learner.response)
 
     def _start(self, order: Order, loaded: object = None) -> None:
         """A job obeys the zones that other programs have marked by now."""

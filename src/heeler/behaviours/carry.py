@@ -2,7 +2,7 @@
 
 import math
 
-from heeler.behaviours.job import Present, Wish
+from heeler.behaviours.job import MotionRequest, WorldState
 from heeler.control.carry.carrier import Carrier
 from heeler.core.config import Config
 from heeler.core.decision import Mode, Order
@@ -17,8 +17,8 @@ class Carry:
     def __init__(self, config: Config, goal_m: tuple[float, float] | None = None) -> None:
         self._carrier = Carrier(config, goal_m)
 
-    def wish(self, present: Present) -> Wish:
-        return Wish(
+    def wish(self, present: WorldState) -> MotionRequest:
+        return MotionRequest(
             *self._carrier.command(present.observation, present.pose, present.velocity, present.last.command)
         )
 

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from heeler.control.guard.guard import Guard, Verdict
-from heeler.control.response import Response
+from heeler.control.system_id import Response
 from heeler.core.decision import Mode, Plan, Reason, TargetState
 from heeler.core.kinematics import Pose, Twist
 from heeler.core.observation import Observation
-from heeler.people.identity import Crowd
+from heeler.safety.guard import Guard, Verdict
+from heeler.tracking.identity import Crowd
 
 FAULTS = (Reason.BAD_FORCE, Reason.STALE_FORCE, Reason.LOCALISATION_LOST)
 
 
 @dataclass(frozen=True)
-class Present:
+class WorldState:
     observation: Observation
     crowd: Crowd
     pose: Pose  # In the odometry frame, carried on smoothly across resets.
@@ -28,7 +28,7 @@ class Present:
         return self.observation.time_s
 
 
-class Wish(NamedTuple):
+class MotionRequest(NamedTuple):
     command: Twist
     reason: Reason
     plan: Plan | None = None
@@ -37,10 +37,10 @@ class Wish(NamedTuple):
 class Job(Protocol):
     mode: Mode
 
-    def wish(self, present: Present) -> Wish: ...
+    def wish(self, present: WorldState) -> MotionRequest: ...
 
 
-def job_fault(mode: Mode, crowd: Crowd, wish: Wish) -> Reason | None:
+def job_fault(mode: Mode, crowd: Crowd, wish: MotionRequest) -> Reason | None:
     """Why data that the job needs, though the guard does not, is missing. The robot then halts."""
     needs_eyes = mode is Mode.FIND or (mode is Mode.FOLLOW and crowd.state is not TargetState.TRACKING)
     return wish.reason if wish.reason in FAULTS else crowd.blinded_by if needs_eyes else None

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from heeler.behaviours.job import Present, Wish
-from heeler.behaviours.look_around import LookAround
+from heeler.behaviours.job import MotionRequest, WorldState
+from heeler.behaviours.spin import LookAround
 from heeler.control.controller import Driving
 from heeler.control.planner.planner import Planner, Route
 from heeler.core.arrays import Floats
@@ -22,18 +22,18 @@ class Driver:
     def __init__(self) -> None:
         self._look_around, self._drove_s = LookAround(), math.nan
 
-    def look_around(self, present: Present) -> Wish | None:
+    def look_around(self, present: WorldState) -> MotionRequest | None:
         sent, needs_look, target = present.last.command, self._needs_look(present), present.crowd.target
         if turn := self._look_around.turn(present.time_s, present.pose, sent, needs_look, target):
             self.pause()
-            return Wish(turn, Reason.LOOKING_AROUND)
+            return MotionRequest(turn, Reason.LOOKING_AROUND)
         return None
 
     def pause(self) -> None:
         """The next command starts afresh."""
         self._drove_s = math.nan
 
-    def driving(self, present: Present) -> Driving:
+    def driving(self, present: WorldState) -> Driving:
         step_s, self._drove_s = present.time_s - self._drove_s, present.time_s
         goes_on = 0 < step_s <= LONGEST_STEP_S and not present.last.halted
         return Driving(
@@ -46,7 +46,7 @@ class Driver:
             response=present.response,
         )
 
-    def _needs_look(self, present: Present) -> bool:
+    def _needs_look(self, present: WorldState) -> bool:
         return present.last.needs_look
 
 
@@ -59,14 +59,14 @@ class Pilot(Driver):
 
     def along(
         self,
-        present: Present,
+        present: WorldState,
         route_m: Floats,
         reason: Reason,
         top_mps: float = math.inf,
         *,
         others: Sequence[Person] | None = None,
         **route: Any,
-    ) -> Wish:
+    ) -> MotionRequest:
         """Drive a `Route` in the frame of `present.pose`, round `others` (everyone, unless given)."""
         if looking := self.look_around(present):
             return looking
@@ -75,9 +75,9 @@ class Pilot(Driver):
             self._planner.along(self.driving(present), Route(route_m, top_mps, **route), people), reason
         )
 
-    def wish(self, command: Twist, reason: Reason) -> Wish:
+    def wish(self, command: Twist, reason: Reason) -> MotionRequest:
         """For a command that the planner has just given."""
-        return Wish(command, self._planner.hold_up.reason or reason, self._planner.plan)
+        return MotionRequest(command, self._planner.hold_up.reason or reason, self._planner.plan)
 
-    def _needs_look(self, present: Present) -> bool:
+    def _needs_look(self, present: WorldState) -> bool:
         return present.last.needs_look or self._planner.hold_up.needs_look

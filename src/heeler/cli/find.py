@@ -36,7 +36,7 @@ def plot(
     from datetime import datetime
 
     from heeler.behaviours.find.ground import Ground, Maps
-    from heeler.behaviours.find.habits import When, local_time_of
+    from heeler.behaviours.find.occurrence_map import When, local_time_of
     from heeler.behaviours.find.preview import planned_route_m
     from heeler.behaviours.find.prior import usual_chances
     from heeler.core.kinematics import Pose

@@ -132,8 +132,8 @@ def perceive(
     from heeler.ros.session import ended_by_signals, open_session
 
     with ended_by_signals() as has_ended, open_session("heeler_perception", ros_args(ctx)) as session:
-        from heeler.people.spotter import Spotter
         from heeler.ros.perception import perceive_on
+        from heeler.tracking.spotter import Spotter
 
         config = _settings(session, config_file, _ros_settings(colour=colour, depth=depth))
         config = with_target(config, class_name, size)

@@ -24,7 +24,7 @@ from heeler.core.errors import ConfigError
 if TYPE_CHECKING:
     from heeler.core.arrays import Pixels
     from heeler.core.boxes import Box
-    from heeler.people.visual.tracker import Sight, Tracker
+    from heeler.tracking.visual.tracker import Sight, Tracker
 
 LONGEST_VIDEO_SIDE_PX = 1920  # Encoding 4K would cost five times as much as tracking it.
 COLUMNS = ("frame", "time_s", "x", "y", "w", "h", "state", "confidence")
@@ -58,8 +58,8 @@ def track(
     """Lock on one person, or one thing, in a video, a folder of pictures or a camera."""
     from heeler.io.tables import csv_writer
     from heeler.io.video import open_footage, video_writer
-    from heeler.people.visual.profiles import require_profile_name
-    from heeler.people.visual.tracker import Tracker
+    from heeler.tracking.visual.profiles import require_profile_name
+    from heeler.tracking.visual.tracker import Tracker
 
     require_distinct(source=source, CSV=out, video=video, MOT=mot, settings=config_file, detector=detector)
     first_box = parse_numbers(box, "--box", "x,y,w,h") if box else None
@@ -100,7 +100,7 @@ def track(
 
 
 def _look(tracker: "Tracker", index: int, time_s: float, frame: "Pixels", first_box: "Box | None") -> "Sight":
-    from heeler.people.choice import most_prominent
+    from heeler.tracking.choice import most_prominent
 
     if first_box and index == 0:
         return tracker.lock(frame, time_s, first_box)

@@ -1,1 +1,1 @@
-"""Controllers, and the guard that has the last word on their commands."""
+"""Controllers: from a goal to a velocity."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from heeler.core.config import Config
 from heeler.core.kinematics import wrap
-from heeler.core.odometry import is_sound
 from heeler.doctor.findings import Finding, problem, warning
 from heeler.doctor.sample import Sample, Stream
 from heeler.io.ros.observer import Observer
+from heeler.sensors.odometry import is_sound
 
 MOVING_MPS = 0.08
 FASTEST_MPS, JUMP_M = 10.0, 0.2

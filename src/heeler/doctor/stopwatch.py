@@ -10,13 +10,13 @@ import numpy as np
 
 from heeler.behaviours.find.finder import Finder
 from heeler.companion import Companion
-from heeler.control.guard.guard import Guard
 from heeler.core.decision import Decision
 from heeler.core.observation import Observation
-from heeler.people.identity import Identity
-from heeler.people.visual.tracker import Tracker
 from heeler.perception.detector import Detector
 from heeler.perception.legs.finder import LegFinder
+from heeler.safety.guard import Guard
+from heeler.tracking.identity import Identity
+from heeler.tracking.visual.tracker import Tracker
 
 METHODS: dict[str, list[tuple[type, str]]] = {
     "visual_tracker": [(Tracker, "update"), (Tracker, "lock")],

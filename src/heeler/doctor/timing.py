@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from heeler.control.guard.freshness import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, TIMEOUT_PERIODS
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.doctor.findings import SENSORS, Finding, ok, problem, warning
 from heeler.doctor.sample import Sample, Stream
 from heeler.doctor.topics import is_best_effort
 from heeler.io.ros.stamps import MOST_AHEAD_S, OTHER_CLOCK_S
+from heeler.sensors.health import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, TIMEOUT_PERIODS
 
 GUARDED = ("odometry", "scan", "depth")  # The robot halts when one of these is late.
 SLOWEST_CAMERA_HZ = 5.0

@@ -5,7 +5,7 @@ import cv2
 from heeler.core.arrays import Pixels
 from heeler.core.boxes import Box
 from heeler.core.decision import TargetState
-from heeler.people.visual.tracker import Sight
+from heeler.tracking.visual.tracker import Sight
 
 COLOURS = {
     TargetState.TRACKING: (80, 220, 60),

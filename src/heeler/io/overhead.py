@@ -13,12 +13,12 @@ from heeler.core.decision import Decision
 from heeler.core.footprint import Footprint
 from heeler.core.kinematics import Pose
 from heeler.core.observation import Mount, Observation
-from heeler.core.odometry import is_sound
 from heeler.core.store import require_writable
 from heeler.io.canvas import FLOOR, INK, LIDAR, OTHERS, ROBOT, TARGET, Canvas
 from heeler.io.images import write_png
 from heeler.io.video import CODECS, video_writer
-from heeler.people.forecast import forecast
+from heeler.sensors.odometry import is_sound
+from heeler.tracking.forecast import forecast
 
 SIDE_PX, VIEW_M, FPS = 720, 13.0, 10.0
 LONGEST_PAUSE_S = 2.0

@@ -11,8 +11,8 @@ from heeler.core.camera import Camera
 from heeler.core.grid import OCCUPIED, Grid, cast_at_circles
 from heeler.core.kinematics import Pose, Twist
 from heeler.core.observation import Mount, Observation, Scan
-from heeler.core.odometry import is_sound
-from heeler.people.zones import beam_bearings_rad
+from heeler.sensors.odometry import is_sound
+from heeler.tracking.zones import beam_bearings_rad
 
 MARGIN_M = 0.45  # Half a body, and the localiser's error.
 TALLEST_M = 2.5

@@ -13,7 +13,7 @@ from heeler.core.boxes3d import Box3d
 from heeler.core.camera import Camera, depth_rays
 from heeler.core.config import Config
 from heeler.core.observation import DepthImage, Sighting
-from heeler.perception.frustum import Cloud
+from heeler.perception.box3d import Cloud
 
 WIDTH_PER_HEIGHT = 0.3
 FACE_WIDTH_M = 0.17  # Of the cascade's square, which ends at the hairline.

@@ -6,7 +6,7 @@ import numpy as np
 
 from heeler.core.boxes import Box
 from heeler.core.observation import Sighting
-from heeler.perception.frustum import SKIN_TO_CENTRE_M
+from heeler.perception.box3d import SKIN_TO_CENTRE_M
 from heeler.perception.ranging import ANGLE_ERROR_RAD, EDGE_SHARE, TILT_ERROR_RAD, Guess, Ranger, join_guesses
 
 # Seen from the side, a long thing looks deeper than it is. Taking it for nearer is the safe mistake.

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from heeler.core.config import Config
 from heeler.io.ros.messages import Message, header
 from heeler.io.ros.sightings import CLOUD, to_cloud
-from heeler.people.spotter import Spotter
 from heeler.ros.discovery import NAMED_ROLES, NONE, USUAL_NAMES, Chooser
 from heeler.ros.node import SURVEY_EVERY_S, WAIT_S
 from heeler.ros.sensors import Sensors
 from heeler.ros.session import Session
+from heeler.tracking.spotter import Spotter
 
 
 def perceive_on(

@@ -13,10 +13,10 @@ from heeler.core.grid import Grid
 from heeler.core.observation import DepthImage, Observation
 from heeler.io.ros.observer import SWITCH_ROLES, Observer, to_grid
 from heeler.io.ros.stamps import MOST_AHEAD_S
-from heeler.people.timeline import OLDEST_S
 from heeler.ros.discovery import NONE, OPTIONAL_ROLES, Chooser, Discovery
 from heeler.ros.graph import Topic, subscribe
 from heeler.ros.session import Session
+from heeler.tracking.out_of_sequence import OLDEST_S
 
 NEWS_ROLES = {"scan", "colour", "depth", "sightings"}
 PEOPLE_ROLES = ("colour", "scan", "sightings")

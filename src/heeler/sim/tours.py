@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from heeler.control.routes import Roadmap
 from heeler.core.arrays import Floats
 from heeler.core.errors import InputError
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
+from heeler.planning.routes import Roadmap
 from heeler.sim.simulation import Scene
 
 STOPS = 10

@@ -19,7 +19,7 @@ from heeler.core.errors import HeelerError, InputError
 from heeler.core.observation import Observation
 from heeler.core.search import Survey
 from heeler.io.privacy import Privacy, pose_on_map
-from heeler.people.visual.profiles import Profiles
+from heeler.tracking.visual.profiles import Profiles
 from heeler.web import requests, views
 from heeler.web.document import document
 from heeler.web.home import HomeView, revision_of

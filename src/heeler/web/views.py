@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from heeler.control.guard.load import Load
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode, Person
+from heeler.costmap.payload import Load
 from heeler.io.overhead import lidar_hits_m
 from heeler.io.privacy import Privacy, pose_on_map
 from heeler.web.picture import OLDEST_S, Picture

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_data_path
 
-from heeler.behaviours.find.habits import Habits
+from heeler.behaviours.find.occurrence_map import Habits
 from heeler.behaviours.find.walls import Walls
 from heeler.core.errors import InputError
 from heeler.core.search import Marks

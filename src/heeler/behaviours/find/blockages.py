@@ -7,11 +7,11 @@ import numpy as np
 from numba import njit
 
 from heeler.behaviours.find.home import Home
-from heeler.control.guard.obstacle_layer import ObstacleLayer
-from heeler.control.guard.sweep import Sweep
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
+from heeler.costmap.obstacle_layer import ObstacleLayer
+from heeler.sensors.sweep import Sweep
 
 UNMAPPED_BY_M = 0.15  # Nearer to a wall, a hit is that wall seen with the localiser's error.
 SMEAR_M = 0.05  # By which the localiser's wandering thickens what is remembered.

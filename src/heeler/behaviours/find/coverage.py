@@ -7,14 +7,14 @@ import numpy as np
 
 from heeler.behaviours.find.home import Eye, Home
 from heeler.behaviours.find.views import USED_SHARE, Views
-from heeler.behaviours.job import Present
-from heeler.control.guard.sweep import Sweep
+from heeler.behaviours.job import WorldState
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.camera import Camera
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
 from heeler.core.observation import Observation
 from heeler.core.search import Cause, Unsearched
+from heeler.sensors.sweep import Sweep
 
 LOOK_EVERY_S = 0.19
 LONGEST_LOOK_S = 0.5
@@ -34,7 +34,7 @@ class Coverage:
         self.look_s = 0.0  # How long the newest look counts for; 0 at the ticks between looks.
 
     def update(
-        self, present: Present, sweeps: Iterable[Sweep], pose: Pose, sight: Grid, now_s: float
+        self, present: WorldState, sweeps: Iterable[Sweep], pose: Pose, sight: Grid, now_s: float
     ) -> None:
         # A lidar that is mounted above the hips shows nobody.
         self._lidars = [_lidar_eye(sweep, pose) for sweep in sweeps if self._home.config.people.legs]

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from heeler.control.routes import NODE_SPACING_M, _thinned
 from heeler.core.arrays import Floats, Ints
 from heeler.core.errors import InputError
 from heeler.core.grid import Grid
+from heeler.planning.routes import NODE_SPACING_M, _thinned
 
 FINE_CELL_M, COARSE_CELL_M = 0.05, 0.1
 MOST_FINE_CELLS = 16_000_000  # A square of 200 m.

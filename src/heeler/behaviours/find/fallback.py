@@ -4,7 +4,7 @@ import math
 
 from heeler.behaviours.find.job import Find
 from heeler.behaviours.find.knowledge import Knowledge
-from heeler.behaviours.job import Job, Present, Wish
+from heeler.behaviours.job import Job, MotionRequest, WorldState
 from heeler.core.decision import Reason, TargetState
 
 
@@ -16,7 +16,7 @@ class Fallback:
         self._label: str | None = None
         self.search: Find | None = None
 
-    def wish(self, follow: Job, present: Present) -> Wish:
+    def wish(self, follow: Job, present: WorldState) -> MotionRequest:
         crowd, knowledge = present.crowd, self._knowledge
         if crowd.state is not TargetState.LOST:
             self.search, self._label = None, crowd.target.label if crowd.target else self._label

@@ -7,14 +7,14 @@ from typing import Any
 
 from heeler.behaviours.find.fallback import Fallback
 from heeler.behaviours.find.ground import Ground, Maps
-from heeler.behaviours.find.habits import local_time_of
 from heeler.behaviours.find.job import Find
 from heeler.behaviours.find.knowledge import Knowledge
+from heeler.behaviours.find.occurrence_map import local_time_of
 from heeler.behaviours.find.prior import usual_chances
-from heeler.behaviours.find.rehearsal import rehearse
 from heeler.behaviours.find.verification import Detectors
-from heeler.behaviours.follow import Follow
-from heeler.behaviours.job import Job, Present, Wish
+from heeler.behaviours.find.warmup import rehearse
+from heeler.behaviours.follow.job import Follow
+from heeler.behaviours.job import Job, MotionRequest, WorldState
 from heeler.core.config import Config
 from heeler.core.decision import Order
 from heeler.core.errors import ConfigError, InputError
@@ -46,7 +46,7 @@ class Finder:
         self._search = job if isinstance(job, Find) else None
         self._fallback = Fallback(self.knowledge) if isinstance(job, Follow) else None
 
-    def wish(self, job: Job | None, present: Present) -> Wish | None:
+    def wish(self, job: Job | None, present: WorldState) -> MotionRequest | None:
         self.knowledge.observe(present, is_searching=self.search is not None)
         if job is None:
             return None

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from heeler.behaviours.find.fence import Fence
-from heeler.behaviours.find.habits import Habits
 from heeler.behaviours.find.home import Home, zone_of
 from heeler.behaviours.find.memory import Memory
+from heeler.behaviours.find.occurrence_map import Habits
 from heeler.behaviours.find.views import Views
 from heeler.core.arrays import Floats
 from heeler.core.config import Config

@@ -11,13 +11,13 @@ from scipy.ndimage import minimum_filter1d
 from scipy.spatial import KDTree
 
 from heeler.behaviours.find.detail import coarsening, lattice_of, working_grid
-from heeler.control.routes import Roadmap
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.config import Config
 from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from heeler.core.kinematics import Pose
 from heeler.core.search import Marks
+from heeler.planning.routes import Roadmap
 
 SPOT_M, MOST_SPOTS = 0.25, 16_000
 SPECK_M2 = 0.05  # Mapping leaves cells unknown that no beam happened to cross.

@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
+from heeler.behaviours.find.approach import TRIES
+from heeler.behaviours.find.baseline_search import Tour
+from heeler.behaviours.find.belief_search import BeliefSearch
 from heeler.behaviours.find.coverage import Coverage
-from heeler.behaviours.find.encounter import TRIES
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.knowledge import Knowledge
 from heeler.behaviours.find.leads import Lead
-from heeler.behaviours.find.outing import End, Outing, Steps
+from heeler.behaviours.find.navigator import End, Outing, Steps
 from heeler.behaviours.find.prior import usual_chances
-from heeler.behaviours.find.quest import Quest
-from heeler.behaviours.find.script import Script
+from heeler.behaviours.find.state_machine import Script
 from heeler.behaviours.find.strategy import Strategy
-from heeler.behaviours.find.tour import Tour
-from heeler.behaviours.job import Present, Wish
+from heeler.behaviours.job import MotionRequest, WorldState
 from heeler.core.arrays import Floats
 from heeler.core.decision import Mode, Reason
 from heeler.core.kinematics import STOP, Pose
@@ -75,18 +75,18 @@ class Find:
         outing = self._outing
         return self._strategy.chances() if outing and outing.home is home and not self._outcome else None
 
-    def wish(self, present: Present) -> Wish:
+    def wish(self, present: WorldState) -> MotionRequest:
         step_s, self._time_s = present.time_s - self._time_s, present.time_s
         pose, home = self._knowledge.localisation.pose, self._knowledge.home
         if self._outing:
             self._hear(self._outing)
         if self._stage == "done" and self._outcome:
-            return Wish(STOP, ENDINGS[self._outcome])
+            return MotionRequest(STOP, ENDINGS[self._outcome])
         if pose is None or home is None:
             if not self._is_lost:
                 self._tell("localisation_lost")
             self._is_lost = True
-            return Wish(STOP, Reason.LOCALISATION_LOST)
+            return MotionRequest(STOP, Reason.LOCALISATION_LOST)
         self._is_lost, self._start = False, self._start or pose
         outing = self._outing if self._outing and self._outing.home is home else self._set_out(Outing(home))
         # While the guard halts the robot, no wait runs out and no way counts as blocked.
@@ -99,7 +99,7 @@ class Find:
             self._coverage.update(present, sweeps.values(), pose, outing.blockages.sight, outing.now_s)
             self._strategy.see()
             self._script.encounter.see()
-        return next(self._steps, None) or Wish(STOP, ENDINGS[self._outcome or "not_found"])
+        return next(self._steps, None) or MotionRequest(STOP, ENDINGS[self._outcome or "not_found"])
 
     def _set_out(self, outing: Outing) -> Outing:
         """At the start, and again if the map or its marks change."""
@@ -121,7 +121,7 @@ class Find:
             usual_chances(outing.home, knowledge.habits, knowledge.now, label),
             knowledge.trace_of(label),
         )
-        return Quest(outing, knowledge.views, self._coverage, usual, label, trace)
+        return BeliefSearch(outing, knowledge.views, self._coverage, usual, label, trace)
 
     def _search(self, outing: Outing) -> Steps[None]:
         self._stage, ran_out = None, False

@@ -6,15 +6,15 @@ from datetime import datetime
 import numpy as np
 
 from heeler.behaviours.find.ground import Ground, Maps
-from heeler.behaviours.find.habits import WHOLE_VISIT_S, Habits, When
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.leads import SEEN_WITHIN_S, WALKED_M
 from heeler.behaviours.find.localisation import Localisation
 from heeler.behaviours.find.memory import Visit
+from heeler.behaviours.find.occurrence_map import WHOLE_VISIT_S, Habits, When
 from heeler.behaviours.find.prior import Trace
 from heeler.behaviours.find.verification import Detectors
 from heeler.behaviours.find.views import Views
-from heeler.behaviours.job import Present, Wish
+from heeler.behaviours.job import MotionRequest, WorldState
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Reason
@@ -84,7 +84,7 @@ class Knowledge:
     def set_clock(self, local_time: str) -> None:
         self._clock = When.of(datetime.fromisoformat(local_time)), math.nan
 
-    def observe(self, present: Present, is_searching: bool) -> None:
+    def observe(self, present: WorldState, is_searching: bool) -> None:
         self._time_s = now_s = present.time_s
         if self._clock is None or math.isnan(self._clock[1]):
             self._clock = self.now, now_s
@@ -104,15 +104,15 @@ class Knowledge:
         self._note(place_m, WHOLE_VISIT_S, label)
         self._save()
 
-    def fenced(self, wish: Wish, present: Present) -> Wish:
+    def fenced(self, wish: MotionRequest, present: WorldState) -> MotionRequest:
         if self.ground.fence is None or wish.command == STOP:
             return wish
         if self.localisation.pose is None:
-            return Wish(STOP, Reason.LOCALISATION_LOST)
+            return MotionRequest(STOP, Reason.LOCALISATION_LOST)
         command = self.ground.fence.limit(wish.command, self.localisation.pose, present.velocity)
-        return wish if command is wish.command else Wish(command, Reason.NO_GO_ZONE, wish.plan)
+        return wish if command is wish.command else MotionRequest(command, Reason.NO_GO_ZONE, wish.plan)
 
-    def _watch(self, present: Present, pose: Pose, home: Home) -> None:
+    def _watch(self, present: WorldState, pose: Pose, home: Home) -> None:
         """Only who has walked, or has a name, or is followed: a coat stand must not become a habit."""
         is_due = not 0 <= present.time_s - self._noted_s < NOTE_EVERY_S
         self._noted_s = present.time_s if is_due else self._noted_s

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from heeler.behaviours.find.home import Home
-from heeler.behaviours.job import Present
+from heeler.behaviours.job import WorldState
 from heeler.core.arrays import Floats
 from heeler.core.decision import Person
 from heeler.core.kinematics import Pose
 from heeler.core.observation import Sighting
-from heeler.people.cues import Cue, to_cue
+from heeler.tracking.cues import Cue, to_cue
 
 CHECKS = ("motion", "thorough")  # The sensor names of sightings that answer a verification.
 SAME_WITHIN_M = 0.6
@@ -63,7 +63,7 @@ class Leads:
         self._home = home
         self.all: list[Lead] = []
 
-    def update(self, present: Present, pose: Pose, now_s: float) -> None:
+    def update(self, present: WorldState, pose: Pose, now_s: float) -> None:
         for sighting in present.observation.sightings or ():
             if sighting.sensor not in CHECKS and (cue := self.on_map(sighting, pose)):
                 self._glimpse(self.at(cue.position_m[:2], pose, now_s), cue.position_m[:2], now_s)

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from heeler.behaviours.job import Present
-from heeler.control.guard.lidar import LidarReader
-from heeler.control.guard.sweep import Sweep
+from heeler.behaviours.job import WorldState
 from heeler.core.config import Config
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
-from heeler.core.odometry import is_sound
+from heeler.sensors.lidar import LidarReader
+from heeler.sensors.odometry import is_sound
+from heeler.sensors.sweep import Sweep
 
 SWEEP_EVERY_S = 0.29
 CHECKED_RAYS, CHECKED_M = 60, 6.0
@@ -29,7 +29,7 @@ class Localisation:
         self.pose: Pose | None = None  # None while it is lost.
         self.sweeps: dict[int, Sweep] = {}  # By lidar, at the few ticks a second at which they are read.
 
-    def update(self, present: Present, grid: Grid | None) -> None:
+    def update(self, present: WorldState, grid: Grid | None) -> None:
         """With a `grid`, the scans must also fit it: a localiser that has gone wrong seldom says so."""
         now_s, given, odometry = (
             present.time_s,
@@ -53,7 +53,7 @@ class Localisation:
             self._fitted_s = math.inf if fits else min(self._fitted_s, now_s)
         self.pose = pose if now_s - self._fitted_s < MISFIT_FOR_S else None
 
-    def _sweep(self, present: Present) -> None:
+    def _sweep(self, present: WorldState) -> None:
         self._swept_s = present.time_s
         for index, scan in enumerate(present.observation.scans):
             if index not in self._readers:

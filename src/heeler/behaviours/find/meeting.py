@@ -4,8 +4,8 @@ import numpy as np
 
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.leads import Lead
-from heeler.control.routes import Flood
 from heeler.core.arrays import Floats
+from heeler.planning.routes import Flood
 
 AROUND_M = 2.0  # Beyond the wanted gap.
 MISS_COST = 30.0  # Metres of driving that are worth one metre nearer to the wanted gap.

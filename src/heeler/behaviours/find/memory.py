@@ -15,7 +15,7 @@ from weakref import WeakSet
 import numpy as np
 
 from heeler.behaviours.find.archive import Archive, Record, inherit
-from heeler.behaviours.find.habits import MOST_VISITS, Habits, When
+from heeler.behaviours.find.occurrence_map import MOST_VISITS, Habits, When
 from heeler.behaviours.find.walls import Walls
 from heeler.core.arrays import Floats
 from heeler.core.errors import InputError

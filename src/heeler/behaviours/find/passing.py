@@ -1,6 +1,6 @@
 """The thorough pass on a picture that is taken in passing, while the robot drives on."""
 
-from heeler.behaviours.find.outing import Outing
+from heeler.behaviours.find.navigator import Outing
 from heeler.behaviours.find.strategy import Strategy
 from heeler.behaviours.find.verification import Detectors, Verification
 from heeler.core.search import Check

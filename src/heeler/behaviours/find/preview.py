@@ -6,9 +6,9 @@ from heeler.behaviours.find.belief import Belief
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.ordering import Pace, Prospects, best_order
 from heeler.behaviours.find.views import Views
-from heeler.control.routes import Flood, smoothed
 from heeler.core.arrays import Floats
 from heeler.core.kinematics import Pose
+from heeler.planning.routes import Flood, smoothed
 
 NODES_AT_A_TIME = 20_000
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heeler.behaviours.find.habits import Habits, When
 from heeler.behaviours.find.home import Home
+from heeler.behaviours.find.occurrence_map import Habits, When
 from heeler.core.arrays import Floats
 
 MOST_HABIT_SHARE = 0.7  # People are somewhere unusual the rest of the time.

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from heeler.behaviours.find.leads import Lead
-from heeler.behaviours.find.outing import Steps
+from heeler.behaviours.find.navigator import Steps
 from heeler.core.arrays import Flags, Floats
 from heeler.core.search import Check
 

@@ -15,11 +15,11 @@ from heeler.core.config import Config
 from heeler.core.kinematics import Pose
 from heeler.core.observation import ColourImage, Observation, Sighting
 from heeler.core.search import Check
-from heeler.people.cues import Cue
 from heeler.perception.detector import Detections, Detector
 from heeler.perception.motion import MotionFinder
 from heeler.perception.ranging import Ranger
-from heeler.perception.thorough import LEAST_SCORE, look_thoroughly
+from heeler.perception.tiled_detection import LEAST_SCORE, look_thoroughly
+from heeler.tracking.cues import Cue
 
 BODY_M = np.array([[-0.6, 0.0], [0.6, 1.9]])  # Across and up: where a hand or a head may move.
 MOVING_PICTURES = 2

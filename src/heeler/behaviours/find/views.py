@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 
 from heeler.behaviours.find.home import Eye, Home
-from heeler.control.routes import Flood
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.errors import InputError
 from heeler.core.kinematics import Pose
+from heeler.planning.routes import Flood
 
 HEADINGS = 36
 USED_SHARE = 0.9  # Of the field of view: the picture's edge cuts people in half.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from heeler.control.guard.load import handle_m
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.kinematics import Twist
+from heeler.costmap.payload import handle_m
 
 
 class Admittance:

@@ -5,13 +5,13 @@ import math
 import cv2
 import numpy as np
 
-from heeler.control.guard.load import handle_m
-from heeler.control.routes import Roadmap
 from heeler.core.arrays import Flags, Floats
 from heeler.core.config import Config
 from heeler.core.errors import InputError
 from heeler.core.grid import OCCUPIED, Grid
 from heeler.core.kinematics import Pose
+from heeler.costmap.payload import handle_m
+from heeler.planning.routes import Roadmap
 
 SIDE_CELLS, CELL_M = 100, 0.1
 HALF_SIDE_M = SIDE_CELLS * CELL_M / 2

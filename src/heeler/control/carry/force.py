@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from heeler.control.guard.freshness import LEAST_TIMEOUT_S, Freshness
 from heeler.core.arrays import Floats
 from heeler.core.config.carry import CarryConfig
 from heeler.core.decision import Reason
 from heeler.core.observation import Force
+from heeler.sensors.health import LEAST_TIMEOUT_S, SensorHealth
 
 STEADY_N = 1.5  # While zeroing, the two halves of the readings must agree this well.
 
@@ -18,7 +18,7 @@ STEADY_N = 1.5  # While zeroing, the two halves of the readings must agree this 
 class ForceGauge:
     def __init__(self, config: CarryConfig, is_zeroed: bool = False) -> None:
         self._config = config
-        self._freshness, self._now_s = Freshness(), -math.inf
+        self._freshness, self._now_s = SensorHealth(), -math.inf
         self._resting: list[tuple[float, Floats]] = []
         self._zero_n: Floats | None = np.zeros(3) if is_zeroed else None
         self._stages_n = np.zeros((2, 3))
@@ -33,7 +33,7 @@ class ForceGauge:
     def update(self, reading: Force | None, now_s: float) -> Reason | None:
         """Take in a reading, and say why the force cannot be used, if it cannot."""
         if now_s < self._now_s:
-            self._freshness, self._resting = Freshness(), []
+            self._freshness, self._resting = SensorHealth(), []
         self._now_s, last_s = now_s, self._freshness.stamp_s
         if reading is not None and self._freshness.accept(reading.measured_s(now_s), now_s):
             self._fault = self._take(reading, self._freshness.stamp_s - last_s)

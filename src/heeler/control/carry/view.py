@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from heeler.control.guard.lidar import LidarReader
-from heeler.control.guard.load import STRIDE_M, Load
-from heeler.control.guard.sweep import Sweep
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.kinematics import Pose
 from heeler.core.observation import Observation
+from heeler.costmap.payload import STRIDE_M, Load
+from heeler.sensors.lidar import LidarReader
+from heeler.sensors.sweep import Sweep
 
 GONE_S = 0.6  # A few scans in a row, as dark trousers can fail to show in one.
 THROUGH_SHARE = 0.8  # Of the beams aimed at the partner. With fewer, something may be hiding them.

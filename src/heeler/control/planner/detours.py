@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from heeler.control.guard.stopping import BERTH_S, CREEP_MPS
+from heeler.control.planner.distance_field import CELL_M, NODE_M, NODES, DistanceField
 from heeler.control.planner.geometry import dot, fading, inline, kernel, length, velocity_of
 from heeler.control.planner.problem import PERSON_RADIUS_M, Goal, Places, Room, Walkers
-from heeler.control.planner.terrain import CELL_M, NODE_M, NODES, Terrain
 from heeler.core.arrays import Floats
+from heeler.safety.stopping import BERTH_S, CREEP_MPS
 
 # Slowness is what a metre counts for.
 BLOCKED = 25.0
@@ -19,7 +19,9 @@ CROWDED, CROWDED_M, CROWD_STEP = 0.35, 1.4, 5
 MOST_SWEEPS = 12
 
 
-def with_detours(terrain: Terrain, goal: Goal, walkers: Walkers, room: Room, top_mps: float) -> Terrain:
+def with_detours(
+    terrain: DistanceField, goal: Goal, walkers: Walkers, room: Room, top_mps: float
+) -> DistanceField:
     offset = (goal.beacon - terrain.corner) / NODE_M
     row, column = (min(max(math.floor(part), 1), NODES - 2) for part in (offset.imag, offset.real))
     ways_m = _ways_m(_slowness(terrain, room.lane_m, top_mps, goal.route, walkers), row, column)
@@ -34,7 +36,9 @@ def _open_ways_m() -> Floats:
 
 
 @kernel
-def _slowness(terrain: Terrain, lane_m: float, top_mps: float, route: Places, walkers: Walkers) -> Floats:
+def _slowness(
+    terrain: DistanceField, lane_m: float, top_mps: float, route: Places, walkers: Walkers
+) -> Floats:
     slowness, off_route_m2 = np.empty((NODES, NODES)), np.empty(NODES)
     for row in range(NODES):
         first = terrain.corner + complex(0.5, row + 0.5) * NODE_M
@@ -61,7 +65,7 @@ def _slowness(terrain: Terrain, lane_m: float, top_mps: float, route: Places, wa
 
 
 @inline
-def _roomiest_m(terrain: Terrain, row: int, column: int) -> float:
+def _roomiest_m(terrain: DistanceField, row: int, column: int) -> float:
     """Of a node's four cells, so that no door falls between two nodes."""
     room_m2 = 0.0
     for j in range(2 * row, 2 * row + 2):

@@ -6,10 +6,10 @@ import math
 import numpy as np
 
 from heeler.control.controller import Situation
-from heeler.control.planner.costs.goal import CENTRED
+from heeler.control.planner.critics.goal import CENTRED
+from heeler.control.planner.distance_field import DistanceField, nearest_at
 from heeler.control.planner.geometry import kernel, length
 from heeler.control.planner.problem import PERSON_RADIUS_M, STEP_S, STEPS, Goal, Places, Room, Walkers
-from heeler.control.planner.terrain import Terrain, nearest_at
 
 WALKING_MPS, RESTING_MPS = 0.3, 0.05
 SLACK_M, RESTING_SLACK_M = 0.04, 0.14  # By someone who stands. Once at rest, it takes more to stir it.
@@ -32,7 +32,7 @@ class Formation:
         )
         self._clear_s = self._crowding = self._lay_by_side = 0.0
 
-    def goal(self, situation: Situation, walkers: Walkers, terrain: Terrain, room: Room) -> Goal:
+    def goal(self, situation: Situation, walkers: Walkers, terrain: DistanceField, room: Room) -> Goal:
         target = walkers.places[:, -1] = _short_of_walls(walkers.places[:, -1].copy(), terrain)
         velocity, view = complex(target[2] - target[0]) / (2 * STEP_S), situation.view
         if situation.step_s == 0:
@@ -78,7 +78,7 @@ class Formation:
         return LEAD_M * min(max(self._crowding - 1, 0.0) / FULL_CROWD, 1.0)
 
     def _lay_by(
-        self, situation: Situation, target: complex, velocity: complex, terrain: Terrain, room: Room
+        self, situation: Situation, target: complex, velocity: complex, terrain: DistanceField, room: Room
     ) -> complex | None:
         """A place out of the way of a target who walks at the robot. It cannot reverse fast or far enough."""
         robot, aside_m = complex(*situation.pose[:2]), room.lane_m + PERSON_RADIUS_M + GIVING_WAY_M
@@ -97,7 +97,9 @@ class Formation:
                 return spot
         return None
 
-    def _beside(self, situation: Situation, walkers: Walkers, terrain: Terrain, room: Room) -> complex | None:
+    def _beside(
+        self, situation: Situation, walkers: Walkers, terrain: DistanceField, room: Room
+    ) -> complex | None:
         """From the target to the robot's place, unless that is to be behind."""
         if situation.side == "behind" or self._heading is None:
             return None
@@ -124,7 +126,7 @@ def _least_gap_m(speed_mps: float, room: Room) -> float:
 
 
 @kernel
-def _short_of_walls(path: Places, terrain: Terrain) -> Places:
+def _short_of_walls(path: Places, terrain: DistanceField) -> Places:
     """A forecast that runs into an obstacle slides along it, as the walker must."""
     kept = path.copy()
     for step in range(1, STEPS):
@@ -138,12 +140,14 @@ def _short_of_walls(path: Places, terrain: Terrain) -> Places:
 
 
 @kernel
-def _fits(place: complex, radius_m: float, terrain: Terrain) -> bool:
+def _fits(place: complex, radius_m: float, terrain: DistanceField) -> bool:
     return length(nearest_at(terrain, place) - place) >= radius_m
 
 
 @kernel
-def _is_lane_clear(target: complex, offset: complex, ahead: complex, need_m: float, terrain: Terrain) -> bool:
+def _is_lane_clear(
+    target: complex, offset: complex, ahead: complex, need_m: float, terrain: DistanceField
+) -> bool:
     """Both the robot's lane and the strip between it and the target's."""
     for step in range(-2, 13):
         for share, room_m in ((1.0, need_m), (0.65, need_m), (0.35, 0.2)):

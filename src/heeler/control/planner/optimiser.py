@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heeler.control.guard.guard import Outlook
-from heeler.control.planner.candidates import Candidates, Variations, joined, manoeuvres
-from heeler.control.planner.costs.clearance import braking, obstacles
-from heeler.control.planner.costs.company import people, personal_space
-from heeler.control.planner.costs.goal import gap, view
-from heeler.control.planner.costs.manner import effort, smoothness
+from heeler.control.planner.critics.clearance import braking, obstacles
+from heeler.control.planner.critics.goal import gap, view
+from heeler.control.planner.critics.people import people, personal_space
+from heeler.control.planner.critics.smoothness import effort, smoothness
+from heeler.control.planner.distance_field import DistanceField
 from heeler.control.planner.problem import (
     SENT_ANGULAR,
     SENT_LINEAR,
@@ -22,10 +21,11 @@ from heeler.control.planner.problem import (
     Walkers,
 )
 from heeler.control.planner.rollouts import roll_out
-from heeler.control.planner.terrain import Terrain
+from heeler.control.planner.sampler import Candidates, Variations, joined, manoeuvres
 from heeler.core.arrays import Floats
 from heeler.core.config.planner import PlannerConfig
 from heeler.core.kinematics import STOP, Twist
+from heeler.safety.guard import Outlook
 
 COSTS = ("gap", "view", "obstacles", "people", "personal_space", "braking", "smoothness", "effort")
 SENT = slice(SENT_LINEAR, SENT_ANGULAR + 1)
@@ -40,7 +40,7 @@ class Problem(NamedTuple):
     room: Room
     goal: Goal
     walkers: Walkers
-    terrain: Terrain
+    terrain: DistanceField
 
 
 class Solution(NamedTuple):

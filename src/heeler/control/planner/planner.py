@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from heeler.control.controller import Driving, Situation
-from heeler.control.guard.guard import Outlook
-from heeler.control.guard.stopping import CREEP_MPS, NOISE_M
+from heeler.control.planner.blocked_reason import HoldUp, hold_up
 from heeler.control.planner.detours import with_detours
+from heeler.control.planner.distance_field import DistanceField, survey
 from heeler.control.planner.formation import Formation
-from heeler.control.planner.hold_up import HoldUp, hold_up
 from heeler.control.planner.optimiser import Optimiser, Problem
 from heeler.control.planner.problem import (
     NO_PLACES,
@@ -27,13 +26,14 @@ from heeler.control.planner.problem import (
     as_places,
 )
 from heeler.control.planner.scout import Scout, agility
-from heeler.control.planner.terrain import Terrain, survey
-from heeler.control.response import respond
+from heeler.control.system_id import respond
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Person, Plan
 from heeler.core.errors import ConfigError
 from heeler.core.kinematics import STOP, Twist
+from heeler.safety.guard import Outlook
+from heeler.safety.stopping import CREEP_MPS, NOISE_M
 
 ROUTE_SPACING_M, ARRIVED_M = 0.2, 0.05
 GRID_ERROR_M = 0.012  # Plans keep this much more room than the guard asks for.
@@ -77,7 +77,9 @@ class Planner:
         walkers = self._scout.walkers(driving, people, None)
         return self._drive(driving, goal, walkers, survey(robot, end, obstacles), self._room(outlook))
 
-    def _drive(self, driving: Driving, goal: Goal, walkers: Walkers, terrain: Terrain, room: Room) -> Twist:
+    def _drive(
+        self, driving: Driving, goal: Goal, walkers: Walkers, terrain: DistanceField, room: Room
+    ) -> Twist:
         outlook = _outlook(driving)
         robot = self._vehicle(driving, outlook, goal.top_mps)
         problem = Problem(

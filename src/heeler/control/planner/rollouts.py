@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from heeler.control.guard.stopping import BERTH_S, CREEP_MPS
+from heeler.control.planner.distance_field import DistanceField, detour_at, nearest_at
 from heeler.control.planner.geometry import (
     dot,
     heading_of,
@@ -33,10 +33,10 @@ from heeler.control.planner.problem import (
     X,
     Y,
 )
-from heeler.control.planner.terrain import Terrain, detour_at, nearest_at
-from heeler.control.response import respond
+from heeler.control.system_id import respond
 from heeler.core.arrays import Floats, Ints
 from heeler.core.kinematics import approach
+from heeler.safety.stopping import BERTH_S, CREEP_MPS
 
 CLOSING_PER_S, TURNING_PER_S = 1.1, 2.2
 EASING = 0.5  # The share of the way to its wish that pursuit goes in a step.
@@ -46,7 +46,7 @@ SQUEEZED_STEPS = 3
 
 @kernel
 def roll_out(
-    wanted: Floats, handovers: Ints, robot: Vehicle, room: Room, goal: Goal, terrain: Terrain
+    wanted: Floats, handovers: Ints, robot: Vehicle, room: Room, goal: Goal, terrain: DistanceField
 ) -> Floats:
     """Each sample obeys `wanted` (2, STEPS, samples) until its step of handover, and then pursues the goal.
 
@@ -92,7 +92,7 @@ def _start(robot: Vehicle, samples: int) -> Floats:
 
 
 @inline
-def _move(now: Floats, robot: Vehicle, terrain: Terrain) -> None:
+def _move(now: Floats, robot: Vehicle, terrain: DistanceField) -> None:
     """`kinematics.advance` needs three sines an arc. Headings as unit numbers need none."""
     for k in range(now.shape[2]):
         goal_mps, goal_radps = (
@@ -120,7 +120,7 @@ def _pursue(
     robot: Vehicle,
     room: Room,
     goal: Goal,
-    terrain: Terrain,
+    terrain: DistanceField,
 ) -> tuple[float, float]:
     place, heading = place_of(now, 0, k), heading_of(now, 0, k)
     distance_m = length(anchor - place)
@@ -145,7 +145,7 @@ def _pursue(
 
 
 @inline
-def _shying(way: complex, place: complex, room: Room, terrain: Terrain) -> complex:
+def _shying(way: complex, place: complex, room: Room, terrain: DistanceField) -> complex:
     """The detours' grid is too coarse to centre the robot in a door."""
     away = place - nearest_at(terrain, place)
     fright = 0.8 * min(max(1 - (length(away) - room.lane_m) / SHYING_M, 0.0), 1.0)

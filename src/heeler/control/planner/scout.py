@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from heeler.control.controller import Driving
-from heeler.control.guard.guard import Outlook
 from heeler.control.planner.geometry import fading, kernel, length
 from heeler.control.planner.problem import (
     NO_PLACES,
@@ -21,7 +20,8 @@ from heeler.control.planner.problem import (
 from heeler.core.arrays import Flags, Floats
 from heeler.core.config import Config
 from heeler.core.decision import Person, Reason
-from heeler.people.forecast import forecast
+from heeler.safety.guard import Outlook
+from heeler.tracking.forecast import forecast
 
 # A forecast's course is steadied for the long run. A swerve shows first in the tracker's own velocity.
 SWERVE_GAIN, SWERVE_SPREAD, SWERVE_FADES_S = 1.15, 0.33, 3.0

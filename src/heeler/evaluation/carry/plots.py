@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from heeler.control.guard.load import handle_m
 from heeler.core.extras import needs_extra
 from heeler.core.store import replacing
+from heeler.costmap.payload import handle_m
 from heeler.evaluation.carry.predictions import AHEAD_S, Curves, Report
 from heeler.evaluation.carry.tables import TITLES
 from heeler.sim.carry.episode import Episode

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import find_peaks
 
-from heeler.control.guard.load import handle_m
 from heeler.core.arrays import Floats
 from heeler.core.decision import Reason
+from heeler.costmap.payload import handle_m
 from heeler.evaluation.following import HELD_BACK
 from heeler.sim.carry.episode import TICK_S, Episode
 

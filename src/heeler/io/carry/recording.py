@@ -10,13 +10,13 @@ import numpy as np
 from heeler.control.carry.environment import SIDE_CELLS
 from heeler.control.carry.force import ForceGauge
 from heeler.control.carry.inputs import FUTURE_FRAMES, PAST_FRAMES, VELOCITY, Inputs
-from heeler.control.guard.freshness import LEAST_TIMEOUT_S
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.config import Config
 from heeler.core.errors import InputError
 from heeler.core.observation import Observation
-from heeler.core.odometry import PoseHistory, is_sound
 from heeler.core.store import read_arrays, write_arrays
+from heeler.sensors.health import LEAST_TIMEOUT_S
+from heeler.sensors.odometry import PoseHistory, is_sound
 
 WINDOW_FRAMES = PAST_FRAMES + FUTURE_FRAMES
 STRIDE_FRAMES = WINDOW_FRAMES // 2

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from heeler.control.carry.inputs import FORCE, FRAME_S, GOAL, VELOCITY
-from heeler.control.guard.freshness import LEAST_TIMEOUT_S
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.errors import InputError
 from heeler.core.observation import Force, Observation, Odometry
 from heeler.io.carry.recording import LONGEST_S, Recording, record
 from heeler.io.tables import read_columns
+from heeler.sensors.health import LEAST_TIMEOUT_S
 
 PAIRS = (("force_x_n", "force_y_n"), ("linear_mps", "angular_radps"), ("goal_range_m", "goal_bearing_rad"))
 SIGNALS = [name for pair in PAIRS for name in pair]

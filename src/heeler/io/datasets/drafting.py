@@ -9,8 +9,8 @@ from heeler.core import boxes
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.boxes import Box
 from heeler.io.datasets.dataset import no_boxes
-from heeler.people.visual.carrying import BoxCarrier
 from heeler.perception.detector import Detector
+from heeler.tracking.visual.carrying import BoxCarrier
 
 Frames = Iterable[tuple[float, Pixels]]
 DOUBTFUL_SHARE = 1 / 3  # Of the sure score. From there up, a detection may well be real.

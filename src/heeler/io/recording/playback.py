@@ -25,7 +25,7 @@ from heeler.io.recording.writer import decided
 from heeler.io.ros.messages import typestore
 from heeler.io.ros.readings import IMAGE, SCAN
 from heeler.io.ros.salvage import LARGEST_RECORD_BYTES
-from heeler.people.visual.profiles import Profiles
+from heeler.tracking.visual.profiles import Profiles
 
 STANDING_ORDERS = ("mark", "set_clock", "use_cues")  # They hold whoever is followed.
 ORDERS = (*STARTS, "stop", "keep", "answer", "save_profile", *STANDING_ORDERS)

@@ -18,7 +18,7 @@ from heeler.core.observation import Observation
 from heeler.core.store import MB, require_writable
 from heeler.io.recording.withholding import Withholder
 from heeler.io.recording.writer import TickWriter
-from heeler.people.visual.profiles import Profiles
+from heeler.tracking.visual.profiles import Profiles
 
 UNRECORDED = {"page", "ros"}  # They shape no decision, and one names a private key.
 MOST_WAITING_BYTES, BYTES_A_TICK = (

@@ -9,8 +9,8 @@ from heeler.core.arrays import Floats
 from heeler.core.decision import Decision, Person, TargetState
 from heeler.core.kinematics import Pose, Twist
 from heeler.core.observation import Observation
-from heeler.core.odometry import MOST_EXTRAPOLATION_S, is_sound
 from heeler.io.ros.messages import Fields, Message, header, pose, vector
+from heeler.sensors.odometry import MOST_EXTRAPOLATION_S, is_sound
 
 POSE, MARKERS = "geometry_msgs/msg/PoseStamped", "visualization_msgs/msg/MarkerArray"
 CYLINDER, LINE_STRIP, TEXT = 3, 4, 9

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from heeler.control.carry.force import mean_force
-from heeler.control.guard.freshness import LEAST_TIMEOUT_S
 from heeler.core.arrays import Pixels
 from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED, UNKNOWN, Grid
@@ -32,7 +31,8 @@ from heeler.io.ros.sightings import to_sightings
 from heeler.io.ros.stamps import Stamps
 from heeler.io.ros.topics import is_rectified
 from heeler.io.ros.transforms import BASE_FRAMES, Transforms, frame_name
-from heeler.people.timeline import OLDEST_S
+from heeler.sensors.health import LEAST_TIMEOUT_S
+from heeler.tracking.out_of_sequence import OLDEST_S
 
 LOCALISER_TIMEOUT_S = 1.0
 MOST_FORCES = 200

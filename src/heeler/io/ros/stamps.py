@@ -1,6 +1,6 @@
 """When a message was measured, by the clock that says when it arrived."""
 
-from heeler.control.guard.freshness import LEAST_TIMEOUT_S
+from heeler.sensors.health import LEAST_TIMEOUT_S
 
 OTHER_CLOCK_S = 2.0  # In a bag, stamps that are always this far from the time of recording are another's.
 MOST_AHEAD_S = LEAST_TIMEOUT_S  # As the core allows.

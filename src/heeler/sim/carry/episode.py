@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from heeler.control.carry.carrier import Carrier
-from heeler.control.guard.load import Load, handle_m
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode
 from heeler.core.grid import Grid
 from heeler.core.kinematics import STOP, Pose, Twist
 from heeler.core.observation import Force, Observation
+from heeler.costmap.payload import Load, handle_m
 from heeler.sim.base import Base, DriveModel
 from heeler.sim.carry.partner import ARM_M, STEP_S, Partner, Traits
 from heeler.sim.carry.rooms import Room, furnished_room

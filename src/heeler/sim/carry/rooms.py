@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from heeler.control.routes import Roadmap
 from heeler.core.errors import InputError
 from heeler.core.grid import OCCUPIED, Grid
 from heeler.core.kinematics import Pose
+from heeler.planning.routes import Roadmap
 
 CELL_M = 0.05
 AISLE_M = 2.0  # The least gap between two pieces of furniture.

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from heeler.control.guard.load import handle_m
-from heeler.control.routes import Roadmap
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode, Order
 from heeler.core.kinematics import Pose, Twist
 from heeler.core.observation import Force, Observation
+from heeler.costmap.payload import handle_m
+from heeler.planning.routes import Roadmap
 from heeler.sim.carry.partner import ARM_M, Partner, Traits
 from heeler.sim.carry.partner import STEP_S as PULL_S
 from heeler.sim.carry.rooms import Places, Room

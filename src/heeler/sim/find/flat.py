@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from heeler.control.routes import Roadmap
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from heeler.core.kinematics import Pose
+from heeler.planning.routes import Roadmap
 
 Posture = Literal["standing", "sitting", "lying"]
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from heeler.behaviours.find.habits import BIN_S, WHOLE_VISIT_S, Habits, When
+from heeler.behaviours.find.occurrence_map import BIN_S, WHOLE_VISIT_S, Habits, When
 from heeler.core.kinematics import Pose
 from heeler.sim.find.flat import Flat, Seat
 

@@ -1,1 +1,0 @@
-"""The guard: the last word on every command. It uses nothing learned."""

@@ -1,0 +1,1 @@
+"""The guard, which has the last word on every command. It uses nothing learned."""

@@ -1,0 +1,1 @@
+"""Stamps, poses, health and the ground, worked out once for each reading."""

@@ -1,0 +1,72 @@
+"""A depth image as a sweep."""
+
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+
+from heeler.core.arrays import Floats
+from heeler.core.camera import Camera, depth_rays, thinned_rays
+from heeler.core.config import Config
+from heeler.core.observation import DepthImage
+from heeler.sensors.fan import NEAREST_RETURN_M, SILENT, Sectors, read_fan
+from heeler.sensors.sweep import Sweep
+
+SAME_SURFACE_M, SAME_SURFACE_PER_M = 0.02, 0.04
+TOO_CLOSE_M = 0.15  # Where to put what a camera calls too close, as it does not say how close that is.
+BORDER_SHARE = 0.15  # Stereo matching and registration leave this much of an edge blank, at the most.
+
+
+def read_depth(image: DepthImage, camera: Camera, config: Config) -> Sweep | None:
+    """None if the image proves nothing."""
+    rays, depths_m = depth_rays(image, camera)
+    if np.isnan(depths_m).all():
+        return None
+    stride, _ = thinned_rays(camera)
+    pixels = image.pixels[::stride, ::stride]
+    lengths = _screened(depths_m.reshape(pixels.shape)).ravel()
+    if pixels.dtype.kind == "f":
+        too_close = np.isneginf(pixels).ravel()  # REP 117
+        may_be_floor = camera.mount.z_m + rays[too_close, 2] * NEAREST_RETURN_M < 0
+        lengths[too_close] = np.where(may_be_floor, np.nan, TOO_CLOSE_M)
+    sweep = read_fan(rays, lengths, _sectors(camera), camera.mount.position_m, config)
+    body = config.robot.footprint
+    if (inside := body.clearances_m(sweep.hits_m[:, :2]) < 0).any():  # Then it is against the body.
+        x_m, y_m, _ = (sweep.hits_m[inside] - sweep.origin_m).T
+        sweep.hits_m[inside, :2] = body.edge_m(np.arctan2(y_m, x_m), sweep.origin_m[:2])
+    return sweep
+
+
+@lru_cache(maxsize=8)
+def _sectors(camera: Camera) -> Sectors:
+    stride, rays = thinned_rays(camera)
+    return Sectors.of(rays, 2 * stride / camera.intrinsics.fx_px)
+
+
+@njit(cache=True)
+def _screened(depths_m: Floats) -> Floats:
+    """NaN for flying pixels and the blank border, and `SILENT` for any other pixel without a depth."""
+    rows, columns = depths_m.shape
+    lengths = np.full((rows, columns), np.nan)
+    left, right, bottom = columns, -1, -1
+    for row in range(rows):
+        for column in range(columns):
+            depth_m = depths_m[row, column]
+            if np.isnan(depth_m):
+                lengths[row, column] = SILENT
+                continue
+            left, right, bottom = min(left, column), max(right, column), row
+            same_m = SAME_SURFACE_M + SAME_SURFACE_PER_M * depth_m
+            beside = column > 0 and abs(depths_m[row, column - 1] - depth_m) < same_m
+            beside |= column < columns - 1 and abs(depths_m[row, column + 1] - depth_m) < same_m
+            above = row > 0 and abs(depths_m[row - 1, column] - depth_m) < same_m
+            below = row < rows - 1 and abs(depths_m[row + 1, column] - depth_m) < same_m
+            if beside or (above and below):  # A pole can be one pixel wide.
+                lengths[row, column] = depth_m
+    if left < BORDER_SHARE * columns:
+        lengths[:, :left] = np.nan
+    if right >= (1 - BORDER_SHARE) * columns:
+        lengths[:, right + 1 :] = np.nan
+    if bottom >= (1 - BORDER_SHARE) * rows:
+        lengths[bottom + 1 :] = np.nan
+    return lengths

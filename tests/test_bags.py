@@ -38,6 +38,7 @@ def replay(heeler, data, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_walker_is_followed_out_and_back_and_nobody_else(replay, tmp_path):
     rows, places_m, _ = replay("bags/ros2_mcap_rgbd_walk", "--picture", "tracks.mp4")
     assert {(row["reason"], row["linear_mps"], row["angular_radps"]) for row in rows} == {
@@ -54,6 +55,7 @@ def test_the_walker_is_followed_out_and_back_and_nobody_else(replay, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "gone", "end"), [(0, 1850, 2702), (2702, 3840, 3871), (3871, 7170, 7170)])
 def test_follows_the_outdoor_walker_by_lidar_and_nobody_after(replay, data, first, gone, end):
     walk = np.load(data / OUTDOOR / "person_following_outdoor_1.npz")
@@ -69,6 +71,7 @@ def test_follows_the_outdoor_walker_by_lidar_and_nobody_after(replay, data, firs
     assert np.isnan(places_m[gone - first :]).all()
 
 
+@pytest.mark.slow
 def test_a_real_robots_bag_gives_commands_and_a_picture(replay, tmp_path):
     rows, places_m, said = replay(NEATO, "--picture", "tracks.png")
     assert "scan from /scan, odometry from /odom" in said and "/stable_scan" in said
@@ -171,6 +174,7 @@ def test_messages_and_topics_that_cannot_be_decoded_are_skipped(data, tmp_path):
         assert bag.skipped == {"/odom": 189, "/scan": spoilt}
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_bag(data):
     companion, used = Companion(), []
     with open_bag(data / OUTDOOR) as bag:

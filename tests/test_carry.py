@@ -245,7 +245,7 @@ def test_the_mask_ends_with_the_carry():
     rig = Rig(carried_m=[], posts_m=[(1.5, 0.0)])
     rig.companion.stop()
     rig.pull(0.3)
-    hazards = rig.companion._guard.costmap.hazards()
+    hazards = rig.companion._costmap.hazards()
     assert any(len(group.points_m) for group in hazards if group.reason == "obstacle")
 
 

@@ -70,7 +70,7 @@ def test_a_ramp_is_floor(slope, foot_m):
     companion = started(0.0, 0.0)
     for step in range(5):
         tick(companion, step / 10, depth=depth)
-    assert not any(len(group.points_m) for group in companion._guard.costmap.hazards()[1:])
+    assert not any(len(group.points_m) for group in companion._costmap.hazards()[1:])
 
 
 @pytest.mark.parametrize("lidar_rad", [math.tau, None])

@@ -5,6 +5,8 @@ import sys
 from http.client import HTTPConnection
 from pathlib import Path
 
+import pytest
+
 
 def test_the_tour_passes_and_leaves_nothing_behind(heeler, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
@@ -13,6 +15,7 @@ def test_the_tour_passes_and_leaves_nothing_behind(heeler, tmp_path, monkeypatch
     assert "no collision" in result.stdout and list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_demo_serves_the_page_until_interrupted(monkeypatch):
     monkeypatch.setenv("BROWSER", "true")
     command = [Path(sys.executable).parent / "heeler", "demo", "--port", "0"]

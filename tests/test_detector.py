@@ -9,6 +9,7 @@ from heeler.core import boxes
 from heeler.perception.detector import SHIPPED_MODEL
 
 
+@pytest.mark.slow
 def test_the_shipped_model_is_small_and_good(heeler, data):
     assert SHIPPED_MODEL.stat().st_size <= 15e6
     scores = json.loads(heeler("detector", "eval", data / "detection/people_test_yolo", "--json").stdout)

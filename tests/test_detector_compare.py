@@ -164,6 +164,7 @@ def test_bad_options_are_refused_before_the_work(refusal, slabs, options, words)
     assert words in refusal("detector", "compare", "set", *options)
 
 
+@pytest.mark.slow
 def test_eval_scores_the_validation_part_of_a_split_set(heeler, slabs):
     put(slabs.with_name("val.txt"), "0&'\n1&'\n")
     command = ["detector", "eval", "set", "--class", CLASS, "--detector", "mine:Careful", "--json"]

@@ -20,6 +20,7 @@ def with_slab(side_px):
     return cv2.rectangle(image, SLAB[0].astype(int).tolist(), (40, 220, 250), -1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [family.value for family in Family])
 def test_a_family_learns_where_the_slab_is_and_so_does_its_file(name, tmp_path):
     import torch

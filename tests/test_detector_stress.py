@@ -67,6 +67,7 @@ def test_exposure_is_in_linear_light(stops, grey):
     assert stress.expose(half, stops).image == pytest.approx(grey, abs=1)
 
 
+@pytest.mark.slow
 def test_erase_writes_sets_that_eval_reads(heeler, refusal, tmp_path):
     labels = [("person", 8, 4, 24, 40), ("dog", 50, 30, 20, 20)]
     for name in ("train/a", "val/b", "val/c"):

@@ -126,6 +126,7 @@ def test_the_kept_share_of_the_start_is_blended_in(slabs, tmp_path):
     np.testing.assert_allclose(less, moved / 4, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_two_processes_under_torchrun_write_one_detector_of_the_only_class(heeler, slabs, tmp_path):
     launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
     meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -151,6 +152,7 @@ def test_two_processes_under_torchrun_write_one_detector_of_the_only_class(heele
     assert b"small.py" not in written
 
 
+@pytest.mark.slow
 def test_mistaken_options_are_named(refusal, slabs):
     assert "--minutes" in refusal("detector", "train", slabs, "--minutes", "nan")
     assert "--family small" in refusal("detector", "train", slabs, "--family", "ssd", "--teacher")

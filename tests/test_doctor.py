@@ -247,6 +247,7 @@ def test_every_real_bag_gets_a_verdict(data):
     assert "nothing to find people in" in said["subset_0"]
 
 
+@pytest.mark.slow
 def test_the_command_reports_writes_once_and_fails_on_a_problem(record, heeler, refusal, tmp_path):
     bag = record(**dropping("odom"))
     result = heeler("doctor", bag, "--json", "--write", "robot.toml")

@@ -28,7 +28,7 @@ from heeler.evaluation.faults.campaign import run_outing
 from heeler.evaluation.faults.judge import FAILURES
 from heeler.io.ros.observer import Observer
 from heeler.io.ros.stamps import Stamps
-from heeler.safety.guard import Guard
+from heeler.sensors.frame import Sensors
 from heeler.sensors.health import SensorHealth
 from heeler.sensors.validation import Validator
 from heeler.sim.faults.catalogue import KINDS, Fault, draw_fault
@@ -123,9 +123,9 @@ def on_a_stranger(update):
         (SensorHealth, "is_stale", lambda *_: False, ("scan", "dropout"), "braked_late"),
         (Validator, "screen", lambda _, seen, *rest: seen, ("scan", "freeze-restamped"), "braked_late"),
         (
-            Guard,
+            Sensors,
             "_odometry_fault",
-            lambda _, o: None if o.odometry else Reason.CLIFF,
+            lambda _, now_s, odometry: None if odometry else Reason.CLIFF,
             ("odometry", "dropout"),
             "unexplained",
         ),

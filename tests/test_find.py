@@ -115,6 +115,7 @@ def test_only_the_thorough_pass_finds_someone_who_never_shows():
     assert run.find_and_answer().outcome == "found"
 
 
+@pytest.mark.slow
 def test_not_found_lists_where_it_could_not_look_and_keeps_out_of_zones():
     run = Run(BATHROOM, solid=shut(BEDROOM_DOOR), verify_s=0.5, view_range_m=5.0)
     rug = rectangle(1.0, 1.0, 3.0, 3.0)
@@ -257,7 +258,7 @@ def test_a_follower_falls_back_on_a_search_only_if_set_to(when_lost_s):
         )
 
 
-def test_a_follower_stops_at_a_no_go_zone():
+def test_a_follower_keeps_out_of_a_no_go_zone():
     run = Run(NOWHERE, start=(5.5, 4.0))
     run.companion.mark(no_go=[rectangle(8.0, 3.0, 9.0, 5.0)])
     run.companion.follow("alice")

@@ -41,6 +41,7 @@ def test_a_failure_counts_as_three_minutes():
     assert (scores["success"], scores["collisions"], scores["mean_time_s"]) == (0.5, 1, 100.0)
 
 
+@pytest.mark.slow
 def test_the_belief_is_quicker_than_the_tour():
     ours, tour = (
         summarise(
@@ -52,6 +53,7 @@ def test_the_belief_is_quicker_than_the_tour():
     assert ours["mean_time_s"] < 0.75 * tour["mean_time_s"]
 
 
+@pytest.mark.slow
 def test_sim_find_scores_and_draws(heeler, home, tmp_path):
     result = heeler("sim", "find", *home, "--seeds", "0-1", "--jobs", 1, "--json", "--picture", "run.png")
     scores = json.loads(result.stdout)
@@ -59,6 +61,7 @@ def test_sim_find_scores_and_draws(heeler, home, tmp_path):
     assert cv2.imread(str(tmp_path / "run.png")).shape[1] >= 800
 
 
+@pytest.mark.slow
 def test_plot_shows_a_habit_until_it_is_forgotten(heeler, home, tmp_path):
     def redness():
         heeler(
@@ -82,6 +85,7 @@ def test_plot_shows_a_habit_until_it_is_forgotten(heeler, home, tmp_path):
     assert redness() < 80
 
 
+@pytest.mark.slow
 def test_bad_options_are_refused(refusal, home):
     assert "find.method" in refusal("sim", "find", "--method", "quick")
     assert "same file" in refusal("find", "plot", *home, "--out", "home.png")

@@ -143,6 +143,7 @@ def test_its_own_posts_are_ignored_but_a_new_touch_is_not():
     assert is_halted(tick(companion, 0.5, scan=Scan(ranges, -math.pi, math.tau / 360, 8.0)), Reason.OBSTACLE)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.floats(-9, 9), st.floats(-9, 9), st.floats(0.0, 0.25)), min_size=2, max_size=30))
 def test_keeps_acceleration_limits(script):
     companion, time_s = started(), 0.0
@@ -188,6 +189,7 @@ changes = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.lists(changes | st.just({}), min_size=5, max_size=20), st.booleans())
 def test_any_input_gives_a_finite_command_within_limits(script, uses_pid):

@@ -27,6 +27,7 @@ def clutter(seed, heights_m=(2.0,)):
     return blocks
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.integers(0, 999), st.sampled_from([ROUND, LONG, FAST]), st.sampled_from([math.tau, 3.0]), wishes)
 def test_never_hits_what_lidar_shows(seed, robot, lidar_rad, script):
@@ -36,6 +37,7 @@ def test_never_hits_what_lidar_shows(seed, robot, lidar_rad, script):
     assert rig.least_room_m > 0.005
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(
     st.integers(0, 999),
@@ -140,7 +142,7 @@ def test_the_lidar_shows_that_someone_beside_the_view_has_gone(lowest_m, is_forg
     rig.run(2, 0.0, 0.8)
     rig.blocks.clear()
     rig.run(2, 0.0, 0.0)
-    hazards = rig.companion._guard.costmap.hazards()
+    hazards = rig.companion._costmap.hazards()
     assert is_forgotten == (sum(len(h.points_m) for h in hazards if h.reason == Reason.OBSTACLE) == 0)
 
 

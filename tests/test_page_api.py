@@ -303,6 +303,7 @@ def test_a_search_is_started_heard_and_answered(robot):
     assert robot.send("POST", f"/api/{job}/answer")[0] == 409
 
 
+@pytest.mark.slow
 def test_a_search_from_the_page_needs_the_heartbeat_and_keeps_who_did_not_answer(robot):
     job = "jobs/" + robot.call("POST", "jobs", {"kind": "find", "return_to_start": True})["id"]
     robot.world._leave_alone(np.array([[3.0, 3.0]]))

@@ -206,6 +206,7 @@ def test_the_map_is_marked_with_a_finger(visit, robot):
     assert tab.locator("img").count() == 1
 
 
+@pytest.mark.slow
 def test_a_search_is_started_and_answered(visit, robot, monkeypatch):
     monkeypatch.setattr(robot.world, "_farther_m", lambda *places: np.array([2.8, 3.0]))
     tab = visit("desktop")

@@ -201,9 +201,24 @@ def test_it_learns_how_the_base_answers(delay_s, lag_s, linear_gain, angular_gai
         learner.update(time_s, base.velocity, sent)
         sent = Twist(0.3 * math.sin(time_s) + 0.15 * math.sin(2.3 * time_s), 0.6 * math.sin(1.7 * time_s))
         base.drive(sent, 0.1)
-    response = learner.response
+    response = learner.response.model
     assert response.delay_s + response.lag_s == pytest.approx(delay_s + lag_s, abs=0.08)
-    assert response[2:4] == pytest.approx((linear_gain, angular_gain), abs=0.1)
+    assert response.dead_band == STOP
+    assert (response.linear_gain, response.angular_gain) == pytest.approx(
+        (linear_gain, angular_gain), abs=0.1
+    )
+
+
+@pytest.mark.parametrize("dead_band", [Twist(0.05, 0.2), Twist(0.08, 0.3)])
+def test_it_learns_the_dead_band(dead_band):
+    robot, sent = Config().robot, STOP
+    base = Base(Pose(), robot, DriveModel(drift=0.0, dead_band=dead_band), np.random.default_rng(0))
+    learner = SystemIdentifier(robot)
+    for time_s in np.arange(0, 30, 0.1):
+        learner.update(time_s, base.velocity, sent)
+        sent = Twist(0.3 * max(math.sin(0.6 * time_s), 0) ** 2, 0.5 * math.sin(0.9 * time_s))
+        base.drive(sent, 0.1)
+    assert learner.response.model.dead_band == pytest.approx(dead_band, abs=0.03)
 
 
 def test_it_follows_steadily_on_a_slow_and_weak_base():
@@ -245,6 +260,7 @@ def test_a_wrong_gap_or_side_is_refused_at_once(wrong):
         Companion().keep(**wrong)
 
 
+@pytest.mark.slow
 def test_nothing_is_compiled_once_it_may_move():
     script = """
 import gc

@@ -25,6 +25,7 @@ def sourced():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", sorted((ROOT / "tests/live").glob("check_*.py")), ids=lambda file: file.stem)
 def test_on_rclpy(file, tmp_path):
     if not (any(ROS.glob("lib/python3*/site-packages/rclpy")) and LOOPBACK_ONLY.exists()):

@@ -23,6 +23,7 @@ from heeler.core.store import read_arrays, replacing, write_arrays, write_text
 from heeler.io.tables import csv_writer
 
 
+@pytest.mark.slow
 def test_a_full_disk_or_a_kill_leaves_every_kind_of_file_as_it_was(tmp_path):
     script = Path(__file__).with_name("savers.py")
     run = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True, check=False)

@@ -13,6 +13,7 @@ from heeler import (
     Mount,
     Observation,
     Odometry,
+    PointCloud,
     Scan,
     Sighting,
     Twist,
@@ -99,6 +100,7 @@ class Rig:
     flaws: Flaws = field(default_factory=Flaws)
     controller: object = field(default_factory=Scripted)
     step_s: float = 0.1
+    cloud_z_m: float | None = None  # Of a 3D lidar with 32 rings, from 30 degrees down to 15 up.
 
     def __post_init__(self):
         config = Config(robot=self.robot)
@@ -115,7 +117,12 @@ class Rig:
             self.controller.wanted = Twist(*wanted)
         for _ in range(round(seconds / self.step_s)):
             sighting = Sighting(*self.base.pose.to_local(np.array(target_m)), label="alice")
-            sensed = {"scan": self.scan(), "depth": self.depth(), "sightings": [sighting]} | readings
+            sensed = {
+                "scan": self.scan(),
+                "depth": self.depth(),
+                "cloud": self.cloud(),
+                "sightings": [sighting],
+            } | readings
             decision = self.companion.step(Observation(self.time_s, self.base.odometry, **sensed))
             self.base.drive(Twist(decision.linear_mps, decision.angular_radps), self.step_s)
             self.time_s += self.step_s
@@ -140,6 +147,26 @@ class Rig:
         ranges[rng.random(360) < flaws.beam_dropouts] = np.inf
         return Scan(ranges, angles[0], self.lidar_rad / 360, 8.0)
 
+    def floors(self):
+        edge_m = min(self.floor_ends_m, 98)
+        return [block(-99, edge_m, -99, 99, -1, 0), block(edge_m, 99, -99, 99, -1, self.rise_m)]
+
+    def cloud(self):
+        if self.cloud_z_m is None:
+            return None
+        x, y, yaw = self.base.pose
+        up, around = np.radians(np.mgrid[-30:15:32j, -180:180:0.6]).reshape(2, -1)
+        rays = np.column_stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+        error = Mount(pitch_rad=self.flaws.mount_error_rad).rotation
+        ranges = cast(
+            np.array([x, y, self.cloud_z_m]), turned(rays @ error.T, yaw), self.blocks + self.floors()
+        )
+        ranges += self.rng.normal(0, 0.015 * self.flaws.noise, len(rays))
+        is_dust = self.rng.random(len(rays)) < self.flaws.dust / 10
+        ranges = np.where(is_dust, np.minimum(ranges, self.rng.uniform(0.15, 3, len(rays))), ranges)
+        points = rays * np.where(ranges < 30, ranges, np.nan)[:, None]
+        return PointCloud(points.astype(np.float32), mount=Mount(z_m=self.cloud_z_m))
+
     def depth(self):
         if self.camera is None:
             return None
@@ -152,9 +179,7 @@ class Rig:
         cos, sin = math.cos(pitch_rad), math.sin(pitch_rad)
         rays = turned(np.column_stack([cos + up * sin, left, up * cos - sin]), self.base.pose.yaw_rad)
         origin = np.append(self.base.pose.to_parent(self.camera.position_m[:2]), self.camera.z_m)
-        edge_m = min(self.floor_ends_m, 98)
-        floors = [block(-99, edge_m, -99, 99, -1, 0), block(edge_m, 99, -99, 99, -1, self.rise_m)]
-        depths = cast(origin, rays, self.blocks + floors)
+        depths = cast(origin, rays, self.blocks + self.floors())
         depths[cast(origin, rays, self.dark) < depths] = np.inf
         depths = flaws.blurred(depths.reshape(120, 160), rng)
         depths[(depths < 0.3) | (depths > 6) | (rng.random(depths.shape) < flaws.depth_dropouts)] = 0

@@ -15,6 +15,7 @@ from heeler.core.observation import (
     Mount,
     Observation,
     Odometry,
+    PointCloud,
     Scan,
     Sighting,
 )
@@ -27,7 +28,7 @@ from heeler.tracking.visual.tracker import Tracker
 __all__ = [
     "Box3d", "ColourImage", "Companion", "Config", "ConfigError", "Controller", "Decision", "DepthImage",
     "Detections", "Detector", "Force", "Forecast", "HeelerError", "InputError", "Intrinsics", "Mode", "Mount",
-    "Observation", "Odometry", "OnnxDetector", "Order", "Person", "Plan", "Pose", "Reason", "Scan",
-    "Search", "Sighting", "Situation", "Survey", "TargetState", "Tracker", "Twist",
+    "Observation", "Odometry", "OnnxDetector", "Order", "Person", "Plan", "PointCloud", "Pose",
+    "Reason", "Scan", "Search", "Sighting", "Situation", "Survey", "TargetState", "Tracker", "Twist",
     "forecast", "load_map",
 ]  # fmt: skip

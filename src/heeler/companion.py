@@ -1,6 +1,5 @@
 """The tick: sensors in, one decision out. The simulator, a bag and a robot all call it."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import datetime
@@ -28,12 +27,12 @@ from heeler.core.kinematics import STOP
 from heeler.core.observation import Observation
 from heeler.core.search import Survey
 from heeler.core.threads import use_threads
+from heeler.costmap.costmap import Costmap
 from heeler.costmap.payload import Load
 from heeler.perception.detector import Detector, equip
 from heeler.perception.faces import face_cascade
 from heeler.safety.guard import Guard, Verdict
-from heeler.sensors.odometry import PoseHistory
-from heeler.sensors.validation import Validator
+from heeler.sensors.frame import Frame, Sensors
 from heeler.tracking.camera import Extras
 from heeler.tracking.camera_health import ShieldedDetector
 from heeler.tracking.choice import Choice
@@ -60,11 +59,12 @@ class Companion:
         config, detector = equip(config, detector)
         self.config = config
         self.controller = controller or CONTROLLERS[config.follow.controller](config)
-        self._poses, self._screening = PoseHistory(config.robot), Validator()
-        self._identity = identity_for(config, self._poses, detector)
+        self._sensors = Sensors(config)
+        self._identity = identity_for(config, self._sensors.poses, detector)
         heavy = ShieldedDetector(thorough_detector) if thorough_detector else None
         self._finder = Finder(config, ShieldedDetector(detector), heavy)
-        self._guard = Guard(config, self._poses)
+        self._costmap = Costmap(config)
+        self._guard = Guard(config, self._costmap)
         self._learner = SystemIdentifier(config.robot)
         self.commands = CommandQueue()
         self._profiles = Profiles(config.tracker.profiles_folder)
@@ -185,17 +185,13 @@ class Companion:
 
     def step(self, observation: Observation) -> Decision:
         orders = self._obey_commands()
-        time_s, crowd, wish = observation.time_s, Crowd(), MotionRequest(STOP, Reason.NOT_STARTED)
-        if has_time := math.isfinite(time_s):
-            observation = self._screening.screen(observation, self._poses.at(time_s), self._verdict.command)
-            self._poses.update(observation.odometry, time_s)
-            self._identity.zones.occupancy = self._finder.walls
-            public = self._identity.zones.mask(observation, self._poses)  # Only the guard sees the rest.
-            crowd = self._identity.update(public)
-        self._guard.observe(observation)
-        if has_time:
-            self._guard.watch(crowd.people, crowd.target)
-            wish = self._finder.wish(self._job, self._present(public, crowd)) or wish
+        frame = self._sensors.validate(observation, self._verdict.command)
+        self._guard.observe(frame)
+        crowd, wish = Crowd(), MotionRequest(STOP, Reason.NOT_STARTED)
+        if frame.has_time:
+            world = self._world(frame)
+            crowd = world.crowd
+            wish = self._finder.wish(self._job, world) or wish
         if (track_id := self._finder.take_refound()) is not None:
             self._identity.choose(Choice(track_id=track_id))
         self._portraits = self._identity.portraits()
@@ -213,11 +209,16 @@ class Companion:
             *verdict.command, mode, reason, crowd.state, crowd.target, crowd.people, wish.plan, orders, report
         )
 
-    def _present(self, observation: Observation, crowd: Crowd) -> WorldState:
-        time_s, velocity, last = observation.time_s, self._poses.velocity, self._verdict
-        self._learner.update(time_s, velocity, None if last.halted else last.command)
-        pose = self._poses.at(time_s)
-        return WorldState(observation, crowd, pose, velocity, self._guard, last, self._learner.response)
+    def _world(self, frame: Frame) -> WorldState:
+        self._identity.zones.occupancy = self._finder.walls
+        public = self._identity.zones.mask(
+            frame.observation, self._sensors.poses
+        )  # The costmap sees the rest.
+        crowd = self._identity.update(public)
+        self._costmap.update(frame, crowd.people if self._job else (), crowd.target)
+        last = self._verdict
+        self._learner.update(frame.time_s, frame.velocity, None if last.halted else last.command)
+        return WorldState(frame, public, crowd, self._costmap, self._guard, last, self._learner.response)
 
     def _start(self, order: Order, loaded: object = None) -> None:
         """A job obeys the zones that other programs have marked by now."""
@@ -268,7 +269,7 @@ class Companion:
     def _begin(self, job: Job | None) -> None:
         self._job = job
         self._finder.begin(job)
-        self._screening.trust_odometry()
+        self._sensors.trust_wheels()
         self._identity.choose(None)
-        self._guard.hold(Load(self.config) if isinstance(job, Carry) else None)
+        self._costmap.begin_job(Load(self.config) if isinstance(job, Carry) else None)
         self._guard.arm() if job else self._guard.disarm()

@@ -7,7 +7,9 @@ from heeler.control.system_id import Response
 from heeler.core.decision import Mode, Plan, Reason, TargetState
 from heeler.core.kinematics import Pose, Twist
 from heeler.core.observation import Observation
+from heeler.costmap.costmap import Costmap
 from heeler.safety.guard import Guard, Verdict
+from heeler.sensors.frame import Frame
 from heeler.tracking.identity import Crowd
 
 FAULTS = (Reason.BAD_FORCE, Reason.STALE_FORCE, Reason.LOCALISATION_LOST)
@@ -15,17 +17,25 @@ FAULTS = (Reason.BAD_FORCE, Reason.STALE_FORCE, Reason.LOCALISATION_LOST)
 
 @dataclass(frozen=True)
 class WorldState:
-    observation: Observation
+    frame: Frame
+    observation: Observation  # The frame's, without what it shows of private zones.
     crowd: Crowd
-    pose: Pose  # In the odometry frame, carried on smoothly across resets.
-    velocity: Twist
-    guard: Guard  # It has seen this observation.
-    last: Verdict  # On the last tick's wish.
+    costmap: Costmap
+    guard: Guard  # It has seen this frame.
+    last: Verdict  # On the last tick's request.
     response: Response = field(default_factory=Response)
 
     @property
     def time_s(self) -> float:
-        return self.observation.time_s
+        return self.frame.time_s
+
+    @property
+    def pose(self) -> Pose:
+        return self.frame.pose
+
+    @property
+    def velocity(self) -> Twist:
+        return self.frame.velocity
 
 
 class MotionRequest(NamedTuple):

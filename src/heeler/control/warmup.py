@@ -10,19 +10,25 @@ from heeler.control.system_id import SystemIdentifier
 from heeler.core.config import Config
 from heeler.core.decision import Person
 from heeler.core.kinematics import STOP, Pose, Twist
-from heeler.core.observation import DepthImage, Mount, Observation, Odometry, Scan
+from heeler.core.observation import DepthImage, Mount, Observation, Odometry, PointCloud, Scan
+from heeler.costmap.costmap import Costmap
 from heeler.safety.guard import Guard, Outlook
-from heeler.sensors.odometry import PoseHistory
+from heeler.sensors.frame import Sensors
 
 
 def rehearse_driving(config: Config) -> None:
-    poses = PoseHistory(config.robot)
-    guard, depth = Guard(config, poses), DepthImage(np.ones((8, 8)), mount=Mount(z_m=0.5))
-    poses.update(Odometry(), 0.0)
+    sensors, costmap = Sensors(config), Costmap(config)
+    guard = Guard(config, costmap)
     guard.arm()
-    guard.observe(Observation(0.0, Odometry(), Scan(np.full(8, 9.0), 0.0, math.tau / 8, 10.0), depth=depth))
+    mount = Mount(z_m=0.5)
+    scan = Scan(np.full(8, 9.0), 0.0, math.tau / 8, 10.0)
+    depth = DepthImage(np.ones((8, 8)), mount=mount)
+    cloud = PointCloud(np.full((8, 3), 9.0), mount=mount)
+    frame = sensors.validate(Observation(0.0, Odometry(), scan, depth=depth, cloud=cloud), STOP)
+    costmap.update(frame)
+    costmap.sees_clear(np.zeros((1, 2)))
+    guard.observe(frame)
     guard.review(Twist(0.1, 0.0))
-    guard.sees_clear(np.zeros((1, 2)))
     _rehearse_planning(config, guard.outlook())
 
 

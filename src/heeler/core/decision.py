@@ -76,7 +76,7 @@ class Reason(_Word):
     BAD_ODOMETRY = "bad_odometry", "Odometry is not finite, or is far beyond what a base can do."
     STALE_ODOMETRY = "stale_odometry", "Odometry is too old, frozen, or stamped by another clock."
     NO_RANGE_SENSOR = "no_range_sensor", "There is no lidar or depth camera to see obstacles with."
-    NO_DEPTH_MOUNT = "no_depth_mount", "The depth camera's height is unknown. Give its mount."
+    NO_DEPTH_MOUNT = "no_depth_mount", "The height of a depth camera or 3D lidar is unknown. Give its mount."
     BAD_SCAN = "bad_scan", "A scan holds no usable range, or all its returns vanished at once."
     STALE_SCAN = "stale_scan", "A lidar's data is too old, frozen, or stamped by another clock."
     BAD_DEPTH = "bad_depth", "A depth picture shows nothing usable."

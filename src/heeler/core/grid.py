@@ -70,7 +70,7 @@ class Grid:
         first, along, up = self.to_cells(corners_m) - 0.5
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         transform = np.column_stack([along - first, up - first, first])
-        occupied = (self.cells == OCCUPIED).view(np.uint8)
+        occupied = self.occupied.view(np.uint8)
         return cv2.warpAffine(occupied, transform, other.cells.shape[::-1], flags=flags) > 0
 
     def within(self, polygons_m: Sequence[Sequence[Sequence[float]]]) -> Flags:

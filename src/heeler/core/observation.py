@@ -16,6 +16,8 @@ from heeler.core.errors import InputError
 from heeler.core.kinematics import Pose
 
 MOST_BEAMS, MOST_PIXELS, MOST_SIGHTINGS, MOST_SENSORS = 100_000, 40_000_000, 1000, 16
+MOST_POINTS = 4_000_000
+LONGEST_SCAN_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,22 @@ class Odometry(Reading):
     yaw_rad: float = 0.0
     linear_mps: float = 0.0
     angular_radps: float = 0.0
+    roll_rad: float = 0.0  # Against gravity, as is the next, for a base that knows them.
+    pitch_rad: float = 0.0  # Positive is nose down.
 
     @property
     def pose(self) -> Pose:
         return Pose(self.x_m, self.y_m, self.yaw_rad)
+
+    @property
+    def up(self) -> Floats | None:
+        """Against gravity, along the robot's axes. None if the base is level, or does not say."""
+        if not 0 < abs(self.roll_rad) + abs(self.pitch_rad) < math.pi:
+            return None
+        level = math.cos(self.pitch_rad)
+        return np.array(
+            [-math.sin(self.pitch_rad), level * math.sin(self.roll_rad), level * math.cos(self.roll_rad)]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +107,7 @@ class Scan(Reading):
     angle_step_rad: float
     range_max_m: float
     range_min_m: float = 0.0
+    time_step_s: float = 0.0  # From one beam to the next. The stamp is the first beam's.
 
     def __post_init__(self) -> None:
         if np.ndim(self.ranges_m) != 1:
@@ -100,8 +115,29 @@ class Scan(Reading):
         require_at_most(len(self.ranges_m), MOST_BEAMS, "beams in a scan")
 
     @property
+    def duration_s(self) -> float:
+        """0 if the driver's figure is missing or absurd."""
+        duration_s = self.time_step_s * len(self.ranges_m)
+        return duration_s if abs(duration_s) < LONGEST_SCAN_S else 0.0
+
+    @property
     def angles_rad(self) -> Floats:
         return self.angle_min_rad + self.angle_step_rad * np.arange(len(self.ranges_m))
+
+
+@dataclass(frozen=True, eq=False)
+class PointCloud(Reading):
+    """`points_m` (n, 3) are in the frame of `mount`, which is where the rays start. NaN is no return."""
+
+    points_m: Floats
+
+    def __post_init__(self) -> None:
+        kind = getattr(self.points_m, "dtype", np.dtype(object))
+        if np.shape(self.points_m)[1:] != (3,) or kind.kind != "f":
+            raise InputError(
+                f"A cloud needs an (n, 3) array of floats, got {np.shape(self.points_m)} of {kind}."
+            )
+        require_at_most(len(self.points_m), MOST_POINTS, "points in a cloud")
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,15 +212,20 @@ class Observation:
     cliff: bool | None = None
     map_from_odom: Pose | None = None  # From a localiser. Needed only with maps.
     force: Force | None = None
+    cloud: PointCloud | Sequence[PointCloud] | None = None
 
     def __post_init__(self) -> None:
         require_at_most(len(self.sightings or ()), MOST_SIGHTINGS, "sightings at a tick")
-        readings = max(len(self.scans), len(self.colours), len(self.depths))
-        require_at_most(readings, MOST_SENSORS, "scans, or pictures of one kind, at a tick")
+        readings = max(len(self.scans), len(self.clouds), len(self.colours), len(self.depths))
+        require_at_most(readings, MOST_SENSORS, "scans, clouds, or pictures of one kind, at a tick")
 
     @property
     def scans(self) -> Sequence[Scan]:
         return _each(self.scan)
+
+    @property
+    def clouds(self) -> Sequence[PointCloud]:
+        return _each(self.cloud)
 
     @property
     def colours(self) -> Sequence[ColourImage]:

@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 
 from heeler.core.arrays import Floats, Ints, Pixels
 from heeler.core.kinematics import Pose
-from heeler.costmap.window import CELL_M, RollingWindow
+from heeler.costmap.window import CELL_M, RollingWindow, outline
 from heeler.sensors.sweep import DROP, FLOOR, NO_RETURN, RING_M, Sweep
 
 REACH_M = 5.0
@@ -49,7 +49,7 @@ class CliffLayer:
     def _outline_m(self, mask: Pixels) -> Floats:
         if not mask.any():
             return NOWHERE
-        rows, columns = np.nonzero(mask > cv2.erode(mask, np.ones((3, 3), np.uint8)))
+        rows, columns = outline(mask)
         return self._window.centres_m(np.column_stack([columns, rows]))
 
 
@@ -59,7 +59,7 @@ def _large_holes(is_hole: Pixels) -> Pixels:
     if not wide.any():
         return wide
     _, labels, stats, _ = cv2.connectedComponentsWithStats(wide)
-    return wide & (stats[:, cv2.CC_STAT_AREA] >= SMALLEST_HOLE)[labels]
+    return wide * (stats[:, cv2.CC_STAT_AREA] >= SMALLEST_HOLE).take(np.asarray(labels, int))
 
 
 @njit(cache=True)

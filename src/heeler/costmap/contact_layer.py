@@ -5,7 +5,7 @@ import numpy as np
 from heeler.core.decision import Reason
 from heeler.core.footprint import Footprint
 from heeler.core.kinematics import Pose, Twist
-from heeler.costmap.costmap import Hazards
+from heeler.costmap.hazards import Hazards
 
 LEADING_EDGE_RAD = np.linspace(-1.0, 1.0, 21)
 BACKED_OFF_M = 0.003

@@ -1,121 +1,89 @@
-"""Takes in the range sensors, and says what the robot must keep off."""
+"""The layers together: all that the robot must keep off."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from heeler.core.arrays import Flags, Floats
-from heeler.core.camera import Camera
 from heeler.core.config import Config
-from heeler.core.decision import Reason
-from heeler.core.kinematics import Pose
+from heeler.core.decision import Person, Reason
 from heeler.core.observation import DepthImage, Observation, Scan
 from heeler.costmap.cliff_layer import CliffLayer
+from heeler.costmap.contact_layer import ContactLayer
+from heeler.costmap.hazards import Hazards
+from heeler.costmap.keepout_layer import KeepoutLayer
 from heeler.costmap.observed_layer import ObservedLayer
 from heeler.costmap.obstacle_layer import ObstacleLayer
 from heeler.costmap.payload import Load, laden_reach_m
-from heeler.sensors.depth import read_depth
-from heeler.sensors.health import LEAST_TIMEOUT_S, SensorHealth
-from heeler.sensors.lidar import LidarReader
-from heeler.sensors.odometry import PoseHistory
-from heeler.sensors.scan_motion import Placed, ScanMotion
-from heeler.sensors.sweep import Sweep, sees_through
+from heeler.costmap.vanished_layer import VanishedLayer
+from heeler.sensors.frame import Frame
+from heeler.sensors.health import LEAST_TIMEOUT_S
+from heeler.sensors.range_sensors import SensorKey
+from heeler.sensors.scan_motion import Placed
+from heeler.sensors.sweep import sees_through
 
 PLANNING_REACH_M = 5.0  # A planner looks further ahead than the guard needs to.
-
-
-class Hazards(NamedTuple):
-    """Points (n, 2) in the odometry frame, and the reason to give if they hold the robot back."""
-
-    reason: Reason
-    points_m: Floats
-    needs_look: bool = False  # Whether turning a sensor towards them might clear them.
-    margin_m: float = 0.0  # If they need more room than an obstacle does.
-
-
-@dataclass
-class _Sensor:
-    when_bad: Reason
-    when_stale: Reason
-    obstacles: ObstacleLayer
-    lidar: LidarReader
-    freshness: SensorHealth = field(default_factory=SensorHealth)
-    motion: ScanMotion = field(default_factory=ScanMotion)
-    is_bad: bool = False
-    latest: Placed | None = None
+BEYOND_STOPPING_M = 1.5
 
 
 class Costmap:
-    def __init__(self, config: Config, reach_m: float) -> None:
-        self._config, self._reach_m = config, reach_m
-        self._sensors: dict[tuple[type, str | int], _Sensor] = {}
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        robot, body = config.robot, config.robot.footprint
+        reaction_s = robot.latency_s + max(LEAST_TIMEOUT_S, robot.command_timeout_s)
+        stopping_m = robot.motion_model.stopping_m(robot.top, reaction_s)
+        self._reach_m = body.turning_radius_m + stopping_m + BEYOND_STOPPING_M
+        remembered_m = max(self._reach_m, laden_reach_m(config), PLANNING_REACH_M)
+        self._obstacles: dict[SensorKey, ObstacleLayer] = defaultdict(lambda: ObstacleLayer(remembered_m))
         self._observed: ObservedLayer | None = None
         self._cliffs = CliffLayer()
-        self._has_unmounted_depth = False
+        self._bumper = ContactLayer(Reason.BUMPER, Reason.OBSTACLE, body)
+        self._cliff_sensor = ContactLayer(Reason.CLIFF, Reason.DROP_OFF, body)
+        self._frame = Frame(Observation(0.0))
+        self.vanished = VanishedLayer(body)
+        self.keepout = KeepoutLayer(body)
         self.load: Load | None = None
 
-    def hold(self, load: Load | None, pose: Pose) -> None:
+    def begin_job(self, load: Load | None) -> None:
+        """Forget what only the user can tell has gone. A load and its partner count as parts of the robot."""
+        self._bumper.forget()
+        self._cliff_sensor.forget()
+        self.vanished.forget()
         self.load = load
-        for seen in (sensor.obstacles for sensor in self._sensors.values()):
-            if load:
-                seen.forget(load.covers(pose.to_local(seen.points_m)))
+        if load:
+            for layer in self._obstacles.values():
+                layer.forget(load.covers(self._frame.pose.to_local(layer.points_m)))
 
-    def update(self, observation: Observation, poses: PoseHistory) -> None:
-        kinds: list[Sequence[Scan | DepthImage]] = [observation.scans, observation.depths]
-        for readings in kinds:
-            names = [reading.sensor for reading in readings]
-            for index, reading in enumerate(readings):
-                name = reading.sensor if names.index(reading.sensor) == index else index
-                self._take(reading, name, observation.time_s, poses)
-
-    def fault(self, now_s: float) -> Reason | None:
-        """Every sensor that has ever reported is needed: each sees things that the others miss."""
-        if not self._sensors and not self._config.guard.drive_without_range_sensor:
-            return Reason.NO_DEPTH_MOUNT if self._has_unmounted_depth else Reason.NO_RANGE_SENSOR
-        for sensor in self._sensors.values():
-            if sensor.freshness.is_stale(now_s):
-                return sensor.when_stale
-            if sensor.is_bad:
-                return sensor.when_bad
-            if sensor.motion.is_slipping:
-                return Reason.WHEELS_SLIPPING
-        return None
-
-    def forget_slip(self) -> None:
-        for sensor in self._sensors.values():
-            sensor.motion.forget_slip()
+    def update(self, frame: Frame, people: Sequence[Person] = (), target: Person | None = None) -> None:
+        self._frame = frame
+        for sensor, placed in frame.new_sweeps.items():
+            self._take(sensor, placed)
+        self._bumper.update(frame.observation.bumper, frame.pose, frame.velocity)
+        self._cliff_sensor.update(frame.observation.cliff, frame.pose, frame.velocity)
+        if frame.fault is None and not self.load:
+            self.vanished.update(people, target, frame.sweeps, frame.pose, frame.time_s)
 
     @property
-    def longest_timeout_s(self) -> float:
-        return max((sensor.freshness.timeout_s for sensor in self._sensors.values()), default=LEAST_TIMEOUT_S)
-
-    @property
-    def least_lag_s(self) -> float:
-        return min((sensor.freshness.lag_s for sensor in self._sensors.values()), default=0.0)
-
-    @property
-    def changes_m(self) -> Floats:
-        """Where something has just come or gone."""
-        return np.vstack([np.empty((0, 2)), *(sensor.motion.changes_m for sensor in self._sensors.values())])
-
-    @property
-    def sweeps(self) -> list[Placed]:
-        """Each sensor's latest."""
-        return [sensor.latest for sensor in self._sensors.values() if sensor.latest]
+    def contacts(self) -> list[ContactLayer]:
+        """The bumper and cliff sensors that are on."""
+        return [contact for contact in (self._bumper, self._cliff_sensor) if contact.is_active]
 
     def hazards(self) -> list[Hazards]:
+        guard = self._config.guard
         frontier_m = self._observed.frontier_m() if self._observed else np.empty((0, 2))
-        drop_margin_m = self._config.guard.drop_margin_m
         found = [
             Hazards(Reason.UNSEEN_SPACE, frontier_m, needs_look=True),
-            Hazards(Reason.DROP_OFF, self._cliffs.drops_m, margin_m=drop_margin_m),
+            Hazards(Reason.DROP_OFF, self._cliffs.drops_m, margin_m=guard.drop_margin_m),
             # A hole may as well be a dark door frame, which the robot has to pass.
-            Hazards(Reason.NO_FLOOR, self._cliffs.holes_m, margin_m=drop_margin_m / 2),
+            Hazards(Reason.NO_FLOOR, self._cliffs.holes_m, margin_m=guard.drop_margin_m / 2),
+            Hazards(Reason.MAY_HAVE_FALLEN, self.vanished.points_m, margin_m=guard.margin_m),
+            Hazards(Reason.NO_GO_ZONE, self.keepout.points_m, margin_m=guard.margin_m),
+            self._bumper.hazards,
+            self._cliff_sensor.hazards._replace(margin_m=guard.drop_margin_m),
         ]
-        for seen in (sensor.obstacles for sensor in self._sensors.values()):
-            points_m, is_aside = seen.points_m, seen.is_aside
+        for layer in self._obstacles.values():
+            points_m, is_aside = layer.points_m, layer.is_aside
             found += [
                 Hazards(Reason.OBSTACLE, points_m[~is_aside]),
                 Hazards(Reason.OBSTACLE, points_m[is_aside], needs_look=True),
@@ -123,62 +91,27 @@ class Costmap:
         return found
 
     def sees_clear(self, points_m: Floats) -> Flags:
+        """Which places of the odometry frame the latest readings look straight through."""
         is_clear = np.zeros(len(points_m), dtype=bool)
-        for sweep, pose, _ in self.sweeps:
+        for sweep, pose, _ in self._frame.sweeps:
             is_clear |= sees_through(sweep, pose.to_local(points_m), 0.0)
         return is_clear
 
-    def restart_clock(self) -> None:
-        for sensor in self._sensors.values():
-            sensor.freshness = SensorHealth()
-
-    def _take(self, reading: Scan | DepthImage, name: str | int, now_s: float, poses: PoseHistory) -> None:
-        if isinstance(reading, DepthImage) and not Camera.of(reading, self._config.camera).knows_floor:
-            self._has_unmounted_depth = True
+    def _take(self, sensor: SensorKey, placed: Placed) -> None:
+        sweep, pose, _ = placed
+        if self._observed is None:
+            self._observed = ObservedLayer(pose, self._config.robot.footprint, self._reach_m)
+        if sensor[0] is DepthImage and sensor not in self._obstacles:
+            self._observed.trust_lane(pose)
+        self._observed.update(sweep, pose)
+        if self.load:
+            sweep = self.load.masked(sweep, sensor)
+            if floor := self.load.hidden_floor():
+                self._observed.update(floor, pose)
+        if sensor[0] is Scan:
+            self._obstacles[sensor].update(sweep, pose)
             return
-        sensor, stamp_s = self._sensor(type(reading), name), reading.measured_s(now_s)
-        if not sensor.freshness.accept(stamp_s, now_s):
-            return
-        sweep = self._sweep(reading, sensor)
-        sensor.is_bad = sweep is None
-        if sweep is not None and poses.is_known:
-            pose = poses.at(stamp_s)
-            if self._observed is None:
-                self._observed = ObservedLayer(pose, self._config.robot.footprint, self._reach_m)
-            if isinstance(reading, DepthImage) and sensor.latest is None:
-                self._observed.trust_lane(pose)
-            sensor.latest = Placed(sweep, pose, stamp_s)
-            self._observed.update(sweep, pose)
-            if self.load:
-                sweep = self.load.masked(sweep, (type(reading), name))
-                if floor := self.load.hidden_floor():
-                    self._observed.update(floor, pose)
-            sensor.motion.update(Placed(sweep, pose, stamp_s))
-            if isinstance(reading, Scan):
-                sensor.obstacles.update(sweep, pose)
-            else:
-                legs_m = self._lidar_points_m()
-                sensor.obstacles.update(sweep, pose, legs_m)
-                self._cliffs.update(sweep, pose, legs_m)
-        elif sweep is not None:
-            sensor.freshness = SensorHealth()  # It could not be placed, so it must not count as seen.
-
-    def _lidar_points_m(self) -> Floats:
-        lidars = (sensor for (kind, _), sensor in self._sensors.items() if kind is Scan)
-        return np.vstack([np.empty((0, 2)), *(lidar.obstacles.points_m for lidar in lidars)])
-
-    def _sensor(self, kind: type, name: str | int) -> _Sensor:
-        if (kind, name) not in self._sensors:
-            reasons = (
-                (Reason.BAD_SCAN, Reason.STALE_SCAN)
-                if kind is Scan
-                else (Reason.BAD_DEPTH, Reason.STALE_DEPTH)
-            )
-            obstacles = ObstacleLayer(max(self._reach_m, laden_reach_m(self._config), PLANNING_REACH_M))
-            self._sensors[kind, name] = _Sensor(*reasons, obstacles, LidarReader(self._config))
-        return self._sensors[kind, name]
-
-    def _sweep(self, reading: Scan | DepthImage, sensor: _Sensor) -> Sweep | None:
-        if isinstance(reading, Scan):
-            return sensor.lidar.read(reading)
-        return read_depth(reading, Camera.of(reading, self._config.camera), self._config)
+        lidars = [layer.points_m for (kind, _), layer in self._obstacles.items() if kind is Scan]
+        legs_m = np.vstack([np.empty((0, 2)), *lidars])
+        self._obstacles[sensor].update(sweep, pose, legs_m)
+        self._cliffs.update(sweep, pose, legs_m)

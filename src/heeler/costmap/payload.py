@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from heeler.core.arrays import Flags, Floats
 from heeler.core.config import Config
+from heeler.core.kinematics import Twist
 from heeler.sensors.sweep import NO_RETURN, Sweep
 
 STRIDE_M = 0.3  # Swinging legs and stretched arms take the partner this far out of their outline.
@@ -23,7 +24,7 @@ def handle_m(config: Config) -> float:
 def laden_reach_m(config: Config) -> float:
     """Obstacles must be remembered this far from the axle, for the partner's sake."""
     robot, top_mps = config.robot, config.carry.max_linear_mps
-    braking_m = top_mps * (robot.latency_s + 0.3 + top_mps / robot.max_linear_accel_mps2 / 2)
+    braking_m = robot.motion_model.stopping_m(Twist(top_mps), robot.latency_s + robot.command_timeout_s)
     return handle_m(config) + 2 * config.carry.partner_radius_m + STRIDE_M + braking_m
 
 

@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from heeler.core.arrays import Floats
+from heeler.core.arrays import Floats, Ints, Pixels
 from heeler.core.kinematics import Pose
 
 CELL_M = 0.05
@@ -32,3 +33,9 @@ class RollingWindow:
         padded = np.pad(self.cells, [(0, 0)] * (self.cells.ndim - 2) + [(size, size)] * 2)
         self.cells = padded[..., row : row + size, column : column + size].copy()
         self.corner = corner
+
+
+def outline(mask: Pixels) -> tuple[Ints, Ints]:
+    """The rows and columns of a mask's outermost cells."""
+    rows, columns = np.nonzero(mask > cv2.erode(mask, np.ones((3, 3), np.uint8)))
+    return rows, columns

@@ -12,9 +12,11 @@ from heeler.behaviours.find.finder import Finder
 from heeler.companion import Companion
 from heeler.core.decision import Decision
 from heeler.core.observation import Observation
+from heeler.costmap.costmap import Costmap
 from heeler.perception.detector import Detector
 from heeler.perception.legs.finder import LegFinder
 from heeler.safety.guard import Guard
+from heeler.sensors.frame import Sensors
 from heeler.tracking.identity import Identity
 from heeler.tracking.visual.tracker import Tracker
 
@@ -23,7 +25,7 @@ METHODS: dict[str, list[tuple[type, str]]] = {
     "legs": [(LegFinder, "find")],
     "tracks": [(Identity, "update")],
     "job_and_controller": [(Finder, "wish")],
-    "guard": [(Guard, "observe"), (Guard, "review"), (Guard, "outlook")],
+    "guard": [(Sensors, "validate"), (Costmap, "update"), (Guard, "review"), (Guard, "outlook")],
 }
 STAGES = ("detector", *METHODS, "other")
 

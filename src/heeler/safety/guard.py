@@ -1,30 +1,21 @@
 """Reviews each command: may the robot move at all, how fast, and could it still stop in time?"""
 
 import math
-import statistics
-from collections import deque
-from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from heeler.core.arrays import Flags, Floats
+from heeler.core.arrays import Floats
 from heeler.core.config import Config
-from heeler.core.decision import Person, Reason
-from heeler.core.kinematics import STOP, Pose, Twist
+from heeler.core.decision import Reason
+from heeler.core.kinematics import STOP, Twist
 from heeler.core.observation import Observation
-from heeler.costmap.contact_layer import ContactLayer
-from heeler.costmap.costmap import Costmap, Hazards
-from heeler.costmap.payload import Load
-from heeler.costmap.vanished_layer import VanishedLayer
+from heeler.costmap.costmap import Costmap
 from heeler.safety.payload_stopping import PayloadStoppingTest
-from heeler.safety.stopping import CREEP_MPS, StoppingTest, stopping_reach_m
-from heeler.sensors.health import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, SensorHealth
-from heeler.sensors.odometry import PoseHistory, is_sound
+from heeler.safety.stopping import CREEP_MPS, StoppingTest
+from heeler.sensors.frame import Frame
+from heeler.sensors.health import LONGEST_PERIOD_S
 
-FIRST_TICK_S = 0.1  # Assumed until two ticks have been seen.
-ONE_INSTANT = 0.05  # Metres or radians, that a robot may move within one step of a coarse clock.
 REVERSE_REST_S = 3.0
 SHARES = np.linspace(1, 0, 9)[:, None]
 
@@ -58,109 +49,45 @@ class Outlook(NamedTuple):
 class Guard:
     """Call `observe` and then `review` once a tick."""
 
-    def __init__(self, config: Config, poses: PoseHistory) -> None:
-        self._config, self._poses = config, poses
-        robot = config.robot
-        silent_s = max(LEAST_TIMEOUT_S, robot.command_timeout_s)
-        reach_m = stopping_reach_m(robot, robot.max_linear_mps, robot.latency_s + silent_s) + 1.5
-        self.costmap = Costmap(config, reach_m)
-        self._bumper = ContactLayer(Reason.BUMPER, Reason.OBSTACLE, robot.footprint)
-        self._cliff = ContactLayer(Reason.CLIFF, Reason.DROP_OFF, robot.footprint)
-        self.vanished = VanishedLayer(robot.footprint)
-        self._odometry = SensorHealth()
-        self._ticks_s: deque[float] = deque(maxlen=5)
-        self._time_s, self._step_s = math.nan, FIRST_TICK_S
-        self._fault: Reason | None = Reason.BAD_TIME
-        self._ticked_at: Pose | None = None
+    def __init__(self, config: Config, costmap: Costmap) -> None:
+        self._config, self._costmap = config, costmap
+        self._frame = Frame(Observation(math.nan), fault=Reason.BAD_TIME)
         self._is_armed = False
         self._reversed_m = self._not_reversing_s = 0.0
         self._test: StoppingTest | None = None
         self.sent = STOP
 
     def arm(self) -> None:
-        self._is_armed, self._reversed_m = True, 0.0
-        self._bumper.forget()
-        self._cliff.forget()
-        self.vanished.forget()
-        self.costmap.forget_slip()
+        self._is_armed = True
+        self._reversed_m = 0.0
 
     def disarm(self) -> None:
         self._is_armed = False
 
-    def hold(self, load: Load | None) -> None:
-        """Protect a load and its partner as parts of the robot, until this is called with None."""
-        self.costmap.hold(load, self._poses.at(self._time_s))
-
-    def observe(self, observation: Observation) -> None:
-        now_s, self._test = observation.time_s, None
-        if not math.isfinite(now_s):
-            self._fault = Reason.BAD_TIME
-            return
-        ran_backwards, has_stopped = now_s < self._time_s, self._clock_has_stopped(observation)
-        if ran_backwards:
-            self._odometry = SensorHealth()
-            self.costmap.restart_clock()
-        self._step_s = now_s - self._time_s if now_s >= self._time_s else FIRST_TICK_S
-        self._ticks_s.append(min(self._step_s, LONGEST_PERIOD_S))
-        self._time_s = now_s
-        self.costmap.update(observation, self._poses)
-        pose, velocity = self._poses.at(now_s), self._poses.velocity
-        self._bumper.update(observation.bumper, pose, velocity)
-        self._cliff.update(observation.cliff, pose, velocity)
-        fault = self._odometry_fault(observation) or self.costmap.fault(now_s)
-        self._fault = Reason.BAD_TIME if ran_backwards or has_stopped else fault
-
-    def watch(self, people: Sequence[Person], target: Person | None) -> None:
-        """After `observe`, say who is tracked. It keeps off the place where one of them vanishes."""
-        if self._is_armed and self._fault is None and not self.costmap.load:
-            pose = self._poses.at(self._time_s)
-            self.vanished.update(people, target, self.costmap.sweeps, pose, self._time_s)
-
-    @property
-    def fault(self) -> Reason | None:
-        """What is wrong with the clock, the odometry or a range sensor. It allows nothing meanwhile."""
-        return self._fault
+    def observe(self, frame: Frame) -> None:
+        self._frame = frame
+        self._test = None
 
     def outlook(self) -> Outlook:
         robot, guard, test = self._config.robot, self._config.guard, self._stopping_test()
-        top_mps = robot.max_linear_mps * self._pace
+        top_mps = robot.max_linear_mps * self._frame.pace
         return Outlook(
             test,
-            Twist(top_mps, robot.max_angular_radps * self._pace),
+            Twist(top_mps, robot.max_angular_radps * self._frame.pace),
             self._is_squeezed(test, forwards=True),
             min(guard.max_reverse_mps, top_mps, self._reverse_left_mps),
             guard.max_reverse_m - self._reversed_m,
-            test.braking.latency_s + test.braking.hold_s,
-            test.stalled.latency_s + test.stalled.hold_s,
-            self._usual_tick_s,
+            sum(test.reaction),
+            sum(test.stalled),
+            self._frame.ticks.usual_s,
         )
-
-    def sees_clear(self, points_m: Floats) -> Flags:
-        """Which places of the odometry frame the latest readings look straight through."""
-        return self.costmap.sees_clear(points_m)
 
     def review(self, wanted: Twist, job_fault: Reason | None = None) -> Verdict:
         """`job_fault` is of a sensor that the job needs, though the guard does not."""
-        verdict = self._judge(wanted, self._fault or job_fault)
+        verdict = self._judge(wanted, self._frame.fault or job_fault)
         self._count_reversing(wanted, verdict.command)
         self.sent = verdict.command
         return verdict
-
-    def _clock_has_stopped(self, observation: Observation) -> bool:
-        """Then nothing would ever grow stale, and no command could change. Only motion shows it."""
-        odometry = observation.odometry
-        pose = odometry.pose if odometry and is_sound(odometry) else None
-        if observation.time_s != self._time_s:
-            self._ticked_at = pose
-        return bool(pose and self._ticked_at and not pose.is_within(self._ticked_at, ONE_INSTANT))
-
-    def _odometry_fault(self, observation: Observation) -> Reason | None:
-        if observation.odometry is None:
-            return Reason.NO_ODOMETRY
-        if not is_sound(observation.odometry):
-            return Reason.BAD_ODOMETRY
-        self._odometry.accept(observation.odometry.measured_s(self._time_s), self._time_s)
-        return Reason.STALE_ODOMETRY if self._odometry.is_stale(self._time_s) else None
 
     def _judge(self, wanted: Twist, fault: Reason | None) -> Verdict:
         # A halt is zero at once, not a ramp: the next tick may never come.
@@ -168,7 +95,7 @@ class Guard:
             return Verdict(STOP, Reason.NOT_STARTED, halted=True)
         if fault or not wanted.is_finite():
             return Verdict(STOP, fault or Reason.BAD_COMMAND, halted=True)
-        contacts = [contact for contact in (self._bumper, self._cliff) if contact.is_active]
+        contacts = self._costmap.contacts
         for contact in contacts:
             if not (contact.backs_off(wanted) and (self.sent == STOP or contact.backs_off(self.sent))):
                 return Verdict(STOP, contact.reason, halted=True)
@@ -178,30 +105,12 @@ class Guard:
         return verdict if verdict.reason else Verdict(verdict.command, limit)
 
     @property
-    def _pace(self) -> float:
-        """A slower sensor may be silent for longer, so the robot covers no more ground meanwhile."""
-        return LEAST_TIMEOUT_S / max(self.costmap.longest_timeout_s, self._odometry.timeout_s)
-
-    @property
-    def _usual_tick_s(self) -> float:
-        return statistics.median(self._ticks_s)
-
-    @property
-    def _computing_s(self) -> float:
-        """Ticks may be slow because a heavy detector fills them, and then each command leaves that late."""
-        return max(0.0, self._usual_tick_s - FIRST_TICK_S - 1e-6)
-
-    @property
-    def _odometry_age_s(self) -> float:
-        """Bounded, as a planner asks even while the odometry is stale or missing."""
-        age_s = self._time_s - self._odometry.stamp_s
-        return min(age_s, self._odometry.timeout_s) if age_s > 0 else 0.0
-
-    @property
     def _reverse_left_mps(self) -> float:
         """The speed from which it still stops within what is left of `max_reverse_m`."""
         guard, left_m = self._config.guard, self._config.guard.max_reverse_m - self._reversed_m
-        reaction_s = max(self._ticks_s) + guard.max_reverse_mps / self._config.robot.max_linear_accel_mps2
+        reaction_s = self._frame.ticks.longest_s + self._config.robot.motion_model.braking_s(
+            Twist(guard.max_reverse_mps)
+        )
         return left_m / reaction_s * (left_m > 0.02)
 
     def _is_squeezed(self, test: StoppingTest, forwards: bool) -> bool:
@@ -214,23 +123,15 @@ class Guard:
         return self._test
 
     def _new_stopping_test(self) -> StoppingTest:
-        load = self.costmap.load
-        lying = Hazards(Reason.MAY_HAVE_FALLEN, self.vanished.points_m, margin_m=self._config.guard.margin_m)
-        late_s = self._odometry_age_s + self._computing_s + max(0.0, self.costmap.least_lag_s - FIRST_TICK_S)
-        return (partial(PayloadStoppingTest, load) if load else StoppingTest)(
-            [*self.costmap.hazards(), self._bumper.hazards, self._cliff.hazards, lying],
-            self.costmap.changes_m,
-            self._poses.at(self._time_s),
-            self._poses.velocity,
-            latency_s=self._config.robot.latency_s + late_s,
-            hold_s=max(self._ticks_s),
-            config=self._config,
-        )
+        hazards, load = self._costmap.hazards(), self._costmap.load
+        if load:
+            return PayloadStoppingTest(load, hazards, self._frame, self._config)
+        return StoppingTest(hazards, self._frame, self._config)
 
     def _limit_speed(
         self, wanted: Twist, test: StoppingTest, contact: Reason | None
     ) -> tuple[Twist, Reason | None]:
-        robot, guard, pace = self._config.robot, self._config.guard, self._pace
+        robot, guard, pace = self._config.robot, self._config.guard, self._frame.pace
         limits_mps: list[tuple[float, Reason | None]] = [
             (robot.max_linear_mps, None),
             (robot.max_linear_mps * pace, Reason.SLOW_SENSOR),
@@ -251,8 +152,8 @@ class Guard:
         robot, sent = self._config.robot, np.array(self.sent)
         most = np.array([robot.max_linear_accel_mps2, robot.max_angular_accel_radps2])
         # A stalled tick earns no jump in speed, but braking must keep up however ticks are spaced.
-        top = np.abs(sent) + most * min(self._step_s, 2 * self._usual_tick_s)
-        most *= self._step_s
+        top = np.abs(sent) + most * min(self._frame.ticks.step_s, 2 * self._frame.ticks.usual_s)
+        most *= self._frame.ticks.step_s
         reachable = np.clip(np.clip(wanted, sent - most, sent + most), -top, top)
         _, [hazard] = test.shortfalls_m(reachable[None])
         if hazard is None:
@@ -275,8 +176,10 @@ class Guard:
 
     def _count_reversing(self, wanted: Twist, command: Twist) -> None:
         """Driving forward earns reversing back, and so does leaving off for a while."""
-        self._not_reversing_s = 0.0 if wanted.linear_mps < 0 else self._not_reversing_s + self._step_s
-        travel_m = command.linear_mps * min(self._step_s, LONGEST_PERIOD_S)
+        self._not_reversing_s = (
+            0.0 if wanted.linear_mps < 0 else self._not_reversing_s + self._frame.ticks.step_s
+        )
+        travel_m = command.linear_mps * min(self._frame.ticks.step_s, LONGEST_PERIOD_S)
         self._reversed_m = (
             0.0 if self._not_reversing_s > REVERSE_REST_S else max(0.0, self._reversed_m - travel_m)
         )

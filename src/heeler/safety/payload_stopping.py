@@ -1,24 +1,24 @@
 """The stopping test for a robot with a load: the body, the load and the partner must all stop short."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from heeler.core.arrays import Floats
+from heeler.core.config import Config
 from heeler.core.decision import Reason
-from heeler.costmap.costmap import Hazards
+from heeler.costmap.hazards import Hazards
 from heeler.costmap.payload import Load
 from heeler.safety.stopping import StoppingTest
+from heeler.sensors.frame import Frame
 
 
 class PayloadStoppingTest(StoppingTest):
-    def __init__(self, load: Load, hazards: Sequence[Hazards], *state: Any, **rest: Any) -> None:
-        super().__init__(hazards, *state, **rest)
+    def __init__(self, load: Load, hazards: Sequence[Hazards], frame: Frame, config: Config) -> None:
+        super().__init__(hazards, frame, config)
         # The partner hides the floor just ahead of them, and can see it for themselves.
         seen = [group for group in hazards if group.reason is not Reason.UNSEEN_SPACE]
-        arguments: list[dict[str, Any]] = [{**rest, "config": part} for part in load.parts]
-        self._parts = [StoppingTest(seen, *state, **named) for named in arguments]
+        self._parts = [StoppingTest(seen, frame, part) for part in load.parts]
         self.room_m = min(self.room_m, *(part.room_m for part in self._parts))
         self.room_ahead_m = self.room_m  # A partner sets the pace, so there is nobody to get away from.
 

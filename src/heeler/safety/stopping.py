@@ -9,12 +9,13 @@ from numba import njit
 
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.config import Config
-from heeler.core.config.robot import RobotConfig
 from heeler.core.decision import Reason
 from heeler.core.footprint import Footprint, clearance_m
-from heeler.core.kinematics import Pose, Twist, advance, approach
+from heeler.core.kinematics import Twist, advance
+from heeler.core.motion_model import MotionModel, braking_s, limit
 from heeler.core.points import nearest_m
-from heeler.costmap.costmap import Hazards
+from heeler.costmap.hazards import Hazards
+from heeler.sensors.frame import Frame
 
 CHECK_EVERY_M = 0.025
 CREEP_MPS = 0.15
@@ -25,44 +26,25 @@ MOVING_WITHIN_M = 0.4  # Of a change.
 TIGHTEST_M = 0.015  # Even to get out of a squeeze, it comes no closer than this to anything.
 
 
-class Braking(NamedTuple):
-    linear_mps2: float
-    angular_radps2: float
+class Reaction(NamedTuple):
     latency_s: float  # before a command takes hold
     hold_s: float  # before the next one is sent
-
-
-def stopping_reach_m(robot: RobotConfig, speed_mps: float, reaction_s: float) -> float:
-    """The farthest from the axle that any part of the body gets before it stands."""
-    braking_s = max(
-        speed_mps / robot.max_linear_accel_mps2, robot.max_angular_radps / robot.max_angular_accel_radps2
-    )
-    return robot.footprint.turning_radius_m + speed_mps * (reaction_s + braking_s / 2)
 
 
 class StoppingTest:
     """Judges commands against one tick's hazards. A planner can ask it what the guard will allow."""
 
-    def __init__(
-        self,
-        hazards: Sequence[Hazards],
-        changes_m: Floats,
-        pose: Pose,
-        velocity: Twist,
-        latency_s: float,
-        hold_s: float,
-        config: Config,
-    ) -> None:
-        """`changes_m` is where things have just come or gone. All else stands still."""
+    def __init__(self, hazards: Sequence[Hazards], frame: Frame, config: Config) -> None:
         robot, margin_m = config.robot, config.guard.margin_m
-        self._body, self._velocity = robot.footprint, velocity
-        self.braking = Braking(robot.max_linear_accel_mps2, robot.max_angular_accel_radps2, latency_s, hold_s)
-        self.stalled = self.braking._replace(hold_s=max(hold_s, robot.command_timeout_s))
+        pose, velocity = frame.pose, frame.velocity
+        self._body, self._model, self._velocity = robot.footprint, robot.motion_model, velocity
+        self.reaction = Reaction(robot.latency_s + frame.late_s, float(frame.ticks.longest_s))
+        self.stalled = self.reaction._replace(hold_s=max(self.reaction.hold_s, robot.command_timeout_s))
         self.hazards = hazards
         groups = np.repeat(np.arange(len(hazards)), [len(group.points_m) for group in hazards])
         points_m = pose.to_local(np.concatenate([group.points_m for group in hazards]))
-        speed_mps = max(robot.max_linear_mps, abs(velocity.linear_mps))
-        reach_m = stopping_reach_m(robot, speed_mps, latency_s + self.stalled.hold_s)
+        fastest = robot.top._replace(linear_mps=max(robot.max_linear_mps, abs(velocity.linear_mps)))
+        reach_m = self._body.turning_radius_m + self._model.stopping_m(fastest, sum(self.stalled))
         near = np.hypot(*points_m.T) < reach_m + max(margin_m, config.guard.drop_margin_m) + 0.1
         self._points_m, self._groups = points_m[near], groups[near]
 
@@ -73,7 +55,7 @@ class StoppingTest:
         self.room_ahead_m = float(now_m[solid & is_ahead].min(initial=math.inf))
         # Inside the margin already, it may do whatever brings it no closer. That keeps it from being trapped.
         margins_m = solid * max(min(margin_m, self.room_m), TIGHTEST_M)
-        self._is_moving = nearest_m(self._points_m, pose.to_local(changes_m)) < MOVING_WITHIN_M
+        self._is_moving = nearest_m(self._points_m, pose.to_local(frame.changes_m)) < MOVING_WITHIN_M
         for index, group in enumerate(hazards):
             if group.margin_m and (own := self._groups == index).any():
                 margins_m[own] = np.maximum(margins_m[own], min(group.margin_m, now_m[own].min()))
@@ -86,7 +68,8 @@ class StoppingTest:
         depths_m, points = _shortfalls_m(
             np.array(commands, dtype=np.float64, order="C"),
             self._velocity,
-            (self.stalled, self.braking),
+            self._model,
+            (self.stalled, self.reaction),
             self._body,
             self._body.turning_radius_m,
             self._points_m,
@@ -102,7 +85,8 @@ class StoppingTest:
 def _shortfalls_m(
     commands: Floats,
     velocity: Twist,
-    brakings: tuple[Braking, Braking],
+    model: MotionModel,
+    reactions: tuple[Reaction, Reaction],
     body: Footprint,
     radius_m: float,
     points_m: Floats,
@@ -116,7 +100,7 @@ def _shortfalls_m(
     for c in range(len(commands)):
         worst_blame_m, command = 0.0, Twist(commands[c, 0], commands[c, 1])
         for prompt, moves in ((True, 0), (False, 0), (True, 1), (False, 1)):
-            path = _path(command, velocity, brakings[moves], radius_m, prompt)
+            path = _path(command, velocity, model, reactions[moves], radius_m, prompt)
             nearby = _near_path(path, points_m, allowed_m, radius_m)
             nearby = nearby[is_moving[nearby] == moves]
             for x_m, y_m, yaw_rad, linear_mps in path[: len(path) * (len(nearby) > 0)]:
@@ -166,7 +150,7 @@ def _near_path(
 
 @njit(cache=True)
 def _path(
-    command: Twist, velocity: Twist, braking: Braking, radius_m: float, prompt: bool
+    command: Twist, velocity: Twist, model: MotionModel, reaction: Reaction, radius_m: float, prompt: bool
 ) -> list[tuple[float, float, float, float]]:
     """Poses and speeds until standstill. A real base lies between the two cases, so both must be clear.
 
@@ -178,18 +162,17 @@ def _path(
     longest_step_s = min(0.1, CHECK_EVERY_M / max(fastest_mps, 1e-6))
     pose, poses = (0.0, 0.0, 0.0), []
     for phase in range(3):
-        linear_mps2, angular_radps2 = braking.linear_mps2, braking.angular_radps2
-        duration_s = braking.latency_s if phase == 0 else braking.hold_s
+        duration_s = reaction.latency_s if phase == 0 else reaction.hold_s
         wanted = (Twist(linear, angular), command, Twist(0.0, 0.0))[phase]
         if phase == 2:
-            duration_s = max(abs(linear) / linear_mps2, abs(angular) / angular_radps2, 1e-9)
-            if prompt:
-                linear_mps2, angular_radps2 = abs(linear) / duration_s, abs(angular) / duration_s
+            duration_s = max(braking_s(model, linear, angular), 1e-9)
         steps = math.ceil(duration_s / longest_step_s)
-        for _ in range(steps):
+        for step in range(steps):
             step_s = duration_s / steps
-            next_linear = approach(linear, wanted[0], linear_mps2 * step_s)
-            next_angular = approach(angular, wanted[1], angular_radps2 * step_s)
+            if phase == 2 and prompt:
+                left = 1 - (step + 1) / steps
+                wanted = Twist(left * command.linear_mps, left * command.angular_radps)
+            next_linear, next_angular = limit(model, linear, angular, wanted, step_s)
             pose = advance(*pose, (linear + next_linear) / 2, (angular + next_angular) / 2, step_s)
             linear, angular = next_linear, next_angular
             poses.append((*pose, linear))

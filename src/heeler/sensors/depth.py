@@ -9,7 +9,7 @@ from heeler.core.arrays import Floats
 from heeler.core.camera import Camera, depth_rays, thinned_rays
 from heeler.core.config import Config
 from heeler.core.observation import DepthImage
-from heeler.sensors.fan import NEAREST_RETURN_M, SILENT, Sectors, read_fan
+from heeler.sensors.fan import NEAREST_RETURN_M, SILENT, Sectors, level, read_fan
 from heeler.sensors.sweep import Sweep
 
 SAME_SURFACE_M, SAME_SURFACE_PER_M = 0.02, 0.04
@@ -29,7 +29,9 @@ def read_depth(image: DepthImage, camera: Camera, config: Config) -> Sweep | Non
         too_close = np.isneginf(pixels).ravel()  # REP 117
         may_be_floor = camera.mount.z_m + rays[too_close, 2] * NEAREST_RETURN_M < 0
         lengths[too_close] = np.where(may_be_floor, np.nan, TOO_CLOSE_M)
-    sweep = read_fan(rays, lengths, _sectors(camera), camera.mount.position_m, config)
+    origin_m = camera.mount.position_m
+    rays, sectors, ground = level(rays, lengths, _sectors(camera), origin_m, config)
+    sweep = read_fan(rays, lengths, sectors, ground, origin_m, config)
     body = config.robot.footprint
     if (inside := body.clearances_m(sweep.hits_m[:, :2]) < 0).any():  # Then it is against the body.
         x_m, y_m, _ = (sweep.hits_m[inside] - sweep.origin_m).T

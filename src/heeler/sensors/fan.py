@@ -42,21 +42,30 @@ class Sectors(NamedTuple):
         return cls(of_ray, bearings_rad, spacing_rad, _slope_ranges(rays, of_ray, len(bearings_rad)))
 
 
-def read_fan(rays: Floats, lengths: Floats, sectors: Sectors, origin_m: Floats, config: Config) -> Sweep:
-    """Each return is at its ray (n, 3) times its length, which is NaN for a ray that says nothing."""
+def level(
+    rays: Floats, lengths: Floats, sectors: Sectors, origin_m: Floats, config: Config
+) -> tuple[Floats, Sectors, Ground]:
+    """The rays and their sectors, turned so that the near floor is level, and the ground under them.
+
+    Each return is at its ray (n, 3) times its length, which is NaN for a ray that says nothing.
+    """
     count = len(sectors.bearings_rad)
     step_m = float(config.guard.step_m)
     points_m = rays * np.where(lengths > 0, lengths, np.nan)[:, None]
     rotation = levelling(points_m, sectors.of_ray, count, origin_m, step_m)
     ground = ground_of(points_m @ rotation.T, sectors.of_ray, count, origin_m[2], step_m)
-    counts, nearest_m = _tally(
-        rays @ rotation.T, lengths, sectors.of_ray, ground, float(config.robot.height_m)
-    )
+    tilts = rotation[2, 0] * np.cos(sectors.bearings_rad) + rotation[2, 1] * np.sin(sectors.bearings_rad)
+    return rays @ rotation.T, sectors._replace(slopes=sectors.slopes + tilts[:, None]), ground
+
+
+def read_fan(
+    rays: Floats, lengths: Floats, sectors: Sectors, ground: Ground, origin_m: Floats, config: Config
+) -> Sweep:
+    """From what `level` gave."""
+    counts, nearest_m = _tally(rays, lengths, sectors.of_ray, ground, float(config.robot.height_m))
     floor = _floor(counts)
     clear_m, upright_clear_m, ring = _march(counts, nearest_m, floor)
-
-    tilts = rotation[2, 0] * np.cos(sectors.bearings_rad) + rotation[2, 1] * np.sin(sectors.bearings_rad)
-    slopes = sectors.slopes + tilts[:, None]
+    slopes = sectors.slopes
     hit = np.flatnonzero(ring >= 0)
     on_floor_m = origin_m * (1, 1, 0)
     is_thin = np.minimum(np.roll(clear_m, 1), np.roll(clear_m, -1)) > clear_m + THIN_JUMP_M

@@ -149,7 +149,7 @@ def _voted_plane(flat_m: Floats, weights: Floats, nearest_m: float) -> tuple[flo
             if is_possible and 0 <= place < VOTED_BINS - 1:
                 votes[row, int(place)] += weights[i] * (1 - place % 1)
                 votes[row, int(place) + 1] += weights[i] * (place % 1)
-    row, column = divmod(votes.argmax(), VOTED_BINS)
+    row, column = divmod(int(votes.argmax()), VOTED_BINS)
     return VOTED_SLOPES[row], (column - VOTED_BINS // 2) * VOTED_BIN_M
 
 

@@ -7,6 +7,7 @@ from numba import njit
 
 from heeler.core.arrays import Flags, Floats
 from heeler.core.config import Config
+from heeler.core.kinematics import Pose
 from heeler.core.observation import Mount, Scan
 from heeler.sensors.sweep import Sweep
 
@@ -24,8 +25,8 @@ class LidarReader:
         self._body = config.robot.footprint
         self._posts_rad: Floats | None = None
 
-    def read(self, scan: Scan) -> Sweep | None:
-        """None if the scan proves nothing."""
+    def read(self, scan: Scan, moved: Pose | None = None, up: Floats | None = None) -> Sweep | None:
+        """None if the scan proves nothing. The robot `moved` during it, and `up` is its attitude."""
         header = (scan.angle_min_rad, scan.angle_step_rad, scan.range_min_m)
         if not (all(abs(value) < 100 for value in header) and scan.angle_step_rad and scan.range_max_m > 0):
             return None
@@ -39,6 +40,8 @@ class LidarReader:
         bearings_rad = np.arctan2(rays[:, 1], rays[:, 0])
         ends_m = mount.position_m + rays * ranges_m[:, None]
         is_hit = (ranges_m < reach_m) & self._is_in_the_way(rays[:, 2], ends_m[:, 2])
+        if up is not None:  # A base that nods sweeps its lidar across the floor.
+            is_hit &= self._is_in_the_way(rays @ up, ends_m @ up)
 
         too_close = np.isneginf(np.asarray(scan.ranges_m, dtype=float))
         inside = is_hit & (self._body.clearances_m(ends_m[:, :2]) < 0)
@@ -51,8 +54,12 @@ class LidarReader:
         if (touching := inside & usable).any():  # It cannot really be inside, so it is against the body.
             ends_m[touching, :2] = self._body.edge_m(bearings_rad[touching], mount.position_m[:2])
 
-        order = np.flatnonzero(usable)[np.argsort(bearings_rad[usable])]
         clear_m = ranges_m * np.hypot(rays[:, 0], rays[:, 1])
+        if moved:
+            ends_m[:, :2] = _deskewed(ends_m[:, :2], moved)
+            x_m, y_m, _ = (ends_m - mount.position_m).T
+            bearings_rad, clear_m = np.arctan2(y_m, x_m), np.hypot(x_m, y_m)
+        order = np.flatnonzero(usable)[np.argsort(bearings_rad[usable])]
         hits = is_hit & usable
         return Sweep.of_plane(mount.position_m, bearings_rad[order], spacing_rad, clear_m[order])._replace(
             hits_m=ends_m[hits], is_thin=is_thin[hits], anchors_m=np.full((hits.sum(), 3), np.nan)
@@ -88,6 +95,13 @@ class LidarReader:
             for side in (-1, 1)
         )
         return inside & (last > first)
+
+
+def _deskewed(ends_m: Floats, moved: Pose) -> Floats:
+    """Each beam's end, from the frame that the robot had at that beam into the one at the first."""
+    shares = np.arange(len(ends_m)) / len(ends_m)
+    places = (ends_m @ (1, 1j)) * np.exp(1j * moved.yaw_rad * shares) + complex(*moved[:2]) * shares
+    return np.column_stack([places.real, places.imag])
 
 
 @njit(cache=True)

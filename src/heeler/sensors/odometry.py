@@ -94,6 +94,10 @@ class PoseHistory:
         velocity = self.velocity if later else start.velocity
         return start.pose.moved(velocity, max(-MOST_EXTRAPOLATION_S, min(ahead_s, MOST_EXTRAPOLATION_S)))
 
+    def moved(self, start_s: float, duration_s: float) -> Pose | None:
+        """Where the robot was at the end of a span, as seen from where it was at the start."""
+        return self.at(start_s).inverse().compose(self.at(start_s + duration_s)) if duration_s else None
+
     def _checked(self, reported: Twist) -> Twist:
         """Some drivers report their speed as spikes and zeros, or not at all. Their poses are still right."""
         last = self._history[-1]

@@ -19,6 +19,7 @@ from heeler.core.observation import (
     Force,
     Observation,
     Odometry,
+    PointCloud,
     ReadingT,
     Scan,
     Sighting,
@@ -27,6 +28,7 @@ from heeler.core.observation import (
 from heeler.sensors.repeats import Repeats
 
 SAMPLED_ROWS = 40  # Of a picture.
+SAMPLED_POINTS = 500
 MOVING = 0.02  # In m/s or rad/s.
 SHOULD_SHOW = 0.12  # Metres or radians of commands, after which working odometry has changed.
 SHIFTED_M, SHIFTED_PER_M, SHIFTED_SHARE = 0.05, 0.01, 0.25
@@ -53,8 +55,10 @@ class Validator:
         scans = [self._scan(scan, _name(scan, i)) for i, scan in enumerate(observation.scans)]
         depths = [self._picture(image, _name(image, i)) for i, image in enumerate(observation.depths)]
         colours = [self._picture(image, _name(image, i)) for i, image in enumerate(observation.colours)]
+        clouds = [self._cloud(cloud, _name(cloud, i)) for i, cloud in enumerate(observation.clouds)]
         return replace(
             observation,
+            cloud=clouds,
             odometry=observation.odometry and self._odometry(observation.odometry, sent, step_s),
             scan=scans,
             depth=depths,
@@ -86,7 +90,14 @@ class Validator:
     def _picture(self, image: ReadingT, sensor: Sensor) -> ReadingT:
         assert isinstance(image, ColourImage | DepthImage)
         values = thinned(image.pixels).astype(float).ravel()
-        return self._dated(image, sensor, values / 1000 if image.pixels.dtype.itemsize == 2 else values)
+        # A camera that smooths or compresses gives the same image of a still scene.
+        return self._dated(
+            image, sensor, values / 1000 if image.pixels.dtype.itemsize == 2 else values, may_rest=True
+        )
+
+    def _cloud(self, cloud: PointCloud, sensor: Sensor) -> PointCloud:
+        sample_m = cloud.points_m[:: max(1, len(cloud.points_m) // SAMPLED_POINTS)]
+        return self._dated(cloud, sensor, np.linalg.norm(sample_m.astype(float), axis=1))
 
     def _force(self, force: Force) -> Force:
         # A steady pull is as likely while the robot moves as while it stands.
@@ -118,13 +129,20 @@ class Validator:
         return replace(odometry, stamp_s=-math.inf) if is_stuck else odometry
 
     def _dated(
-        self, reading: ReadingT, sensor: Sensor, values: Floats, changes_with_motion: bool = True
+        self,
+        reading: ReadingT,
+        sensor: Sensor,
+        values: Floats,
+        changes_with_motion: bool = True,
+        may_rest: bool = False,
     ) -> ReadingT:
         repeats = self._of(sensor)
         if not len(values) or (values == values[0]).all() or np.isnan(values).all():
             return reading  # One blank is like another, and they are refused for what they are.
         first = repeats.first_of(values, reading.measured_s(self._time_s), self._pose)
-        if first and (repeats.is_noisy or (changes_with_motion and first.is_far_from(self._pose))):
+        if first and (
+            (repeats.is_noisy and not may_rest) or (changes_with_motion and first.is_far_from(self._pose))
+        ):
             return replace(reading, stamp_s=first.stamp_s)
         return reading
 
@@ -164,5 +182,5 @@ def _has_shifted(then_m: Floats, now_m: Floats | None) -> bool:
     return len(then_m) >= FEWEST_RETURNS and bool(has_shifted.mean() > SHIFTED_SHARE)
 
 
-def _name(reading: Scan | ColourImage | DepthImage, index: int) -> Sensor:
+def _name(reading: Scan | PointCloud | ColourImage | DepthImage, index: int) -> Sensor:
     return type(reading), reading.sensor or index

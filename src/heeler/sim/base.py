@@ -1,13 +1,13 @@
 """A differential drive that answers late, slowly and not quite to scale, with drifting odometry."""
 
-import math
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from heeler.core.config.robot import RobotConfig
-from heeler.core.kinematics import STOP, Pose, Twist, approach
+from heeler.core.kinematics import STOP, Pose, Twist
+from heeler.core.motion_model import MotionModel, respond
 from heeler.core.observation import Odometry
 
 SUBSTEPS = 4
@@ -20,6 +20,16 @@ class DriveModel:
     linear_gain: float = 1.0
     angular_gain: float = 1.0
     drift: float = 0.01  # Spread of the odometry's scale errors, and of its veer in radians a metre.
+    dead_band: Twist = STOP
+
+    def of(self, robot: RobotConfig) -> MotionModel:
+        return robot.motion_model._replace(
+            delay_s=float(self.delay_s),
+            lag_s=float(self.lag_s),
+            linear_gain=float(self.linear_gain),
+            angular_gain=float(self.angular_gain),
+            dead_band=self.dead_band,
+        )
 
 
 class Base:
@@ -36,25 +46,13 @@ class Base:
         return Odometry(*self._odometry_pose, *self._measured())
 
     def drive(self, command: Twist, duration_s: float) -> None:
-        model, robot, step_s = self.model, self._robot, duration_s / SUBSTEPS
-        self._in_flight.append((self._time_s + model.delay_s, command))
-        share = 1 - math.exp(-step_s / max(model.lag_s, 1e-9))
+        motion = self.model.of(self._robot)
+        step_s = duration_s / SUBSTEPS
+        self._in_flight.append((self._time_s + motion.delay_s, Twist(*map(float, command))))
         for _ in range(SUBSTEPS):
             while self._in_flight and self._in_flight[0][0] < self._time_s + step_s / 2:
                 self._obeyed = self._in_flight.popleft()[1]
-            (linear, angular), (linear_goal, angular_goal) = self.velocity, self._obeyed
-            self.velocity = Twist(
-                approach(
-                    linear,
-                    linear + share * (model.linear_gain * linear_goal - linear),
-                    robot.max_linear_accel_mps2 * step_s,
-                ),
-                approach(
-                    angular,
-                    angular + share * (model.angular_gain * angular_goal - angular),
-                    robot.max_angular_accel_radps2 * step_s,
-                ),
-            )
+            self.velocity = Twist(*respond(motion, *self.velocity, self._obeyed, step_s))
             self.pose = self.pose.moved(self.velocity, step_s)
             self._odometry_pose = self._odometry_pose.moved(self._measured(), step_s)
             self._time_s += step_s

@@ -1,9 +1,6 @@
 """Whether the cameras, the detector and the user's sightings still show people, and if not, why."""
 
 import logging
-import math
-from collections import deque
-from statistics import median_low
 
 import numpy as np
 
@@ -11,9 +8,10 @@ from heeler.core.arrays import Pixels
 from heeler.core.boxes import Box
 from heeler.core.decision import Reason
 from heeler.perception.detector import Detections, Detector
+from heeler.sensors.health import SensorHealth
 from heeler.sensors.validation import thinned
 
-LEAST_TIMEOUT_S, TIMEOUT_PERIODS, LONGEST_PERIOD_S = 0.5, 2.5, 2.0
+LEAST_TIMEOUT_S, LONGEST_PERIOD_S = 0.5, 2.0
 BLACK, WHITE, BLANK_SHARE = 20, 235, 0.99
 
 
@@ -21,23 +19,24 @@ class CameraHealth:
     """One working camera, or source of sightings, is enough."""
 
     def __init__(self) -> None:
-        self._looked_s = math.nan  # When the last look arrived, however long it took to.
-        self._periods_s: deque[float] = deque(maxlen=5)
+        self._arrivals = SensorHealth(LEAST_TIMEOUT_S, LONGEST_PERIOD_S)  # However long each look took.
         self._when_silent: Reason | None = None
         self._failure: Reason | None = None
 
     def note_look(self, now_s: float, when_silent: Reason) -> None:
-        if 0 < now_s - self._looked_s <= LONGEST_PERIOD_S:
-            self._periods_s.append(now_s - self._looked_s)
-        self._looked_s, self._when_silent, self._failure = now_s, when_silent, None
+        if now_s < self._arrivals.stamp_s:  # The clock was set back.
+            self._arrivals = SensorHealth(LEAST_TIMEOUT_S, LONGEST_PERIOD_S)
+        self._arrivals.accept(now_s, now_s)
+        self._when_silent = when_silent
+        self._failure = None
 
     def note_failure(self, reason: Reason) -> None:
         self._failure = reason
 
     def fault(self, now_s: float) -> Reason | None:
         """None too for a robot that has only ever had a lidar."""
-        timeout_s = max(LEAST_TIMEOUT_S, TIMEOUT_PERIODS * median_low(self._periods_s or [0.0]))
-        return None if abs(now_s - self._looked_s) <= timeout_s + 1e-9 else self._failure or self._when_silent
+        is_silent = self._arrivals.is_stale(now_s) or now_s < self._arrivals.stamp_s
+        return (self._failure or self._when_silent) if is_silent else None
 
 
 class ShieldedDetector:

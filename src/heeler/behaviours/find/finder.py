@@ -51,7 +51,7 @@ class Finder:
         if job is None:
             return None
         wish = self._fallback.wish(job, present) if self._fallback else job.wish(present)
-        return self.knowledge.fenced(wish, present)
+        return self.knowledge.fenced(wish)
 
     def take_refound(self) -> int | None:
         """Once, the track of whoever answered the search that following fell back on."""

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from heeler.behaviours.find.fence import Fence
 from heeler.behaviours.find.home import Home, zone_of
 from heeler.behaviours.find.memory import Memory
 from heeler.behaviours.find.occurrence_map import Habits
@@ -43,10 +42,11 @@ class Ground:
                 self.views, self.home = Views(home), home
             except InputError as error:  # Such a map still serves for following.
                 self.fault = str(error)
-        if self.private:  # Now, and not in a tick: it may compile, and it fills a cache as large as the map.
-            self.private.entries_m(np.zeros(2), np.zeros(1), np.ones(1))
-        zones = [zone for zone in (self.private, self.no_go) if zone]
-        self.fence = Fence(config.robot, zones) if zones else None
+        self.zones = [zone for zone in (self.private, self.no_go) if zone]
+        for (
+            zone
+        ) in self.zones:  # Now, and not in a tick: it may compile, and fills a cache as large as the map.
+            zone.entries_m(np.zeros(2), np.zeros(1), np.ones(1))
 
     @classmethod
     def of(

@@ -89,8 +89,9 @@ class Knowledge:
         if self._clock is None or math.isnan(self._clock[1]):
             self._clock = self.now, now_s
         home = self.home
-        if home or self.ground.fence:
+        if home or self.ground.zones:
             self.localisation.update(present, home.grid if home and is_searching else None)
+        present.costmap.keepout.update(self.ground.zones, self.localisation.pose, present.pose)
         if home and (pose := self.localisation.pose):
             self._watch(present, pose, home)
         if self.ground.memory:
@@ -104,13 +105,10 @@ class Knowledge:
         self._note(place_m, WHOLE_VISIT_S, label)
         self._save()
 
-    def fenced(self, wish: MotionRequest, present: WorldState) -> MotionRequest:
-        if self.ground.fence is None or wish.command == STOP:
-            return wish
-        if self.localisation.pose is None:
-            return MotionRequest(STOP, Reason.LOCALISATION_LOST)
-        command = self.ground.fence.limit(wish.command, self.localisation.pose, present.velocity)
-        return wish if command is wish.command else MotionRequest(command, Reason.NO_GO_ZONE, wish.plan)
+    def fenced(self, wish: MotionRequest) -> MotionRequest:
+        """Without its place on the map, the robot cannot keep out of the zones."""
+        is_blind = self.ground.zones and self.localisation.pose is None
+        return MotionRequest(STOP, Reason.LOCALISATION_LOST) if is_blind and wish.command != STOP else wish
 
     def _watch(self, present: WorldState, pose: Pose, home: Home) -> None:
         """Only who has walked, or has a name, or is followed: a coat stand must not become a habit."""

@@ -185,7 +185,7 @@ class Outing:
         steady, top_mps = present.pose.compose(self.pose.inverse()), self.config.find.speed_mps
         walkers, keep_out_m = (
             [*filter(self._walks, present.crowd.people)],
-            steady.to_parent(self._keep_out_m(heeds_zones=reason is not Reason.NO_GO_ZONE)),
+            steady.to_parent(self._keep_out_m()),
         )
         return self._pilot.along(
             present,
@@ -206,15 +206,15 @@ class Outing:
         place_m = self.pose.to_parent(np.array([person.x_m, person.y_m]))
         return math.hypot(person.x_mps, person.y_mps) > WALKING_MPS and self.leads.is_off_walls(place_m)
 
-    def _keep_out_m(self, heeds_zones: bool) -> Floats:
-        """The zones' edges, and the body of whoever stands or sits: a lidar shows only their legs.
+    def _keep_out_m(self) -> Floats:
+        """The body of whoever stands or sits: a lidar shows only their legs.
 
         As people, they would get a berth that no room in a flat allows.
         """
-        edges_m = self.home.zone_edges_m if heeds_zones else np.empty((0, 2))
-        near_m = edges_m[np.abs(edges_m - self.pose[:2]).max(axis=1, initial=0) < KEPT_WITHIN_M]
         leads = (lead for lead in self.leads.all if math.dist(lead.place_m, self.pose[:2]) < KEPT_WITHIN_M)
-        return np.vstack([near_m, *(BODY_M + lead.place_m for lead in leads if self._may_be_there(lead))])
+        return np.vstack(
+            [np.empty((0, 2)), *(BODY_M + lead.place_m for lead in leads if self._may_be_there(lead))]
+        )
 
     def _may_be_there(self, lead: Lead) -> bool:
         """A coat by a door must not bar the way."""

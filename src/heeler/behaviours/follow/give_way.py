@@ -29,7 +29,7 @@ def give_way(wanted: Twist, others: Sequence[Person], robot: RobotConfig) -> Twi
     turn_radps = min(max(wanted.angular_radps, -robot.max_angular_radps), robot.max_angular_radps)
     for share in SHARES:
         slower = Twist(share * min(wanted.linear_mps, robot.max_linear_mps), turn_radps)
-        horizon_s = robot.latency_s + slower.linear_mps / robot.max_linear_accel_mps2 + NOTICE_S
+        horizon_s = robot.latency_s + robot.motion_model.braking_s(Twist(slower.linear_mps)) + NOTICE_S
         if not any(_meets(slower, states, time_s, robot) for time_s in np.linspace(0.1, horizon_s, 6)):
             return wanted if share == 1 else Twist(slower.linear_mps, wanted.angular_radps)
     return Twist(0.0, wanted.angular_radps)

@@ -40,9 +40,9 @@ class Follow:
         ):
             self._trail.add(target, crowd.people, present.pose, present.time_s)
             self._search = None
-        if self._pilot and (fault := present.guard.fault):  # No plan would be driven.
+        if self._pilot and (fault := present.frame.fault):  # No plan would be driven.
             return MotionRequest(STOP, fault)
-        if present.guard.vanished.has_target:
+        if present.costmap.vanished.has_target:
             self._driver.pause()
             return MotionRequest(STOP, Reason.MAY_HAVE_FALLEN)
         unseen_s = present.time_s - self._trail.seen_s

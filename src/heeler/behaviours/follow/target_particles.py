@@ -61,7 +61,7 @@ class TargetParticles:
         step_s = min(present.time_s - self._time_s, 0.2)
         while (left_s := present.time_s - self._time_s) > 1e-6:
             self._walk(min(left_s, 0.15), walls_m)
-        is_empty = present.guard.sees_clear(self._places_m)
+        is_empty = present.costmap.sees_clear(self._places_m)
         is_empty &= np.hypot(*(self._places_m - present.pose.position_m).T) < SURE_WITHIN_M
         # Rays pass between legs, and someone without a label may be them.
         is_empty &= nearest_m(self._places_m, people_m[[p.label is None for p in people]]) > PERSON_M

@@ -26,12 +26,12 @@ from heeler.control.planner.problem import (
     as_places,
 )
 from heeler.control.planner.scout import Scout, agility
-from heeler.control.system_id import respond
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Person, Plan
 from heeler.core.errors import ConfigError
 from heeler.core.kinematics import STOP, Twist
+from heeler.core.motion_model import respond
 from heeler.safety.guard import Outlook
 from heeler.safety.stopping import CREEP_MPS, NOISE_M
 
@@ -107,15 +107,13 @@ class Planner:
         )
 
     def _vehicle(self, driving: Driving, outlook: Outlook, top_mps: float) -> Vehicle:
-        robot, pose, (linear, angular) = self._config.robot, driving.pose, driving.velocity
-        _, lag_s, linear_gain, angular_gain, in_flight = driving.response
-        linear_mps2, angular_radps2 = robot.max_linear_accel_mps2, robot.max_angular_accel_radps2
-        for lasts_s, sent in in_flight:
-            linear = respond(linear, linear_gain * sent.linear_mps, lag_s, linear_mps2, lasts_s)
-            angular = respond(angular, angular_gain * sent.angular_radps, lag_s, angular_radps2, lasts_s)
+        pose, (linear, angular) = driving.pose, driving.velocity
+        model = driving.response.model or self._config.robot.motion_model
+        for lasts_s, sent in driving.response.in_flight:
+            linear, angular = respond(model, float(linear), float(angular), sent, lasts_s + 1e-12)
             pose = pose.moved(Twist(linear, angular), lasts_s)
         per_s = 1 / driving.step_s if driving.step_s else 0.0
-        top_mps = min(outlook.top.linear_mps, top_mps / linear_gain)
+        top_mps = min(outlook.top.linear_mps, top_mps / model.linear_gain)
         return Vehicle(
             place=complex(*pose[:2]),
             heading=cmath.rect(1, pose.yaw_rad),
@@ -130,11 +128,7 @@ class Planner:
             top_reverse_mps=outlook.top_reverse_mps,
             top_radps=outlook.top.angular_radps,
             reverse_left_m=outlook.reverse_left_m,
-            linear_mps2=linear_mps2,
-            angular_radps2=angular_radps2,
-            lag_s=lag_s,
-            linear_gain=linear_gain,
-            angular_gain=angular_gain,
+            model=model,
         )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from heeler.core.arrays import Floats
 from heeler.core.footprint import Footprint
+from heeler.core.motion_model import MotionModel
 
 Places = NDArray[np.complexfloating[Any, Any]]
 
@@ -66,11 +67,7 @@ class Vehicle(NamedTuple):
     top_reverse_mps: float
     top_radps: float
     reverse_left_m: float
-    linear_mps2: float
-    angular_radps2: float
-    lag_s: float
-    linear_gain: float
-    angular_gain: float
+    model: MotionModel
 
 
 class Room(NamedTuple):

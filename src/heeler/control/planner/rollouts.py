@@ -33,9 +33,9 @@ from heeler.control.planner.problem import (
     X,
     Y,
 )
-from heeler.control.system_id import respond
 from heeler.core.arrays import Floats, Ints
-from heeler.core.kinematics import approach
+from heeler.core.kinematics import Twist
+from heeler.core.motion_model import limit, respond
 from heeler.safety.stopping import BERTH_S, CREEP_MPS
 
 CLOSING_PER_S, TURNING_PER_S = 1.1, 2.2
@@ -64,13 +64,14 @@ def roll_out(
             wish_mps, wish_radps = wanted[0, step, k], wanted[1, step, k]
             if step >= handovers[k]:
                 wish_mps, wish_radps = _pursue(now, k, anchor, anchor_mps, robot, room, goal, terrain)
-                wish_mps = sent_mps + EASING * (wish_mps / robot.linear_gain - sent_mps)
-                wish_radps = sent_radps + EASING * (wish_radps / robot.angular_gain - sent_radps)
+                wish_mps = sent_mps + EASING * (wish_mps / robot.model.linear_gain - sent_mps)
+                wish_radps = sent_radps + EASING * (wish_radps / robot.model.angular_gain - sent_radps)
             back_mps = min(robot.top_reverse_mps, max(reverse_left_m[k], 0.0) / (2 * STEP_S))
             wish_mps = min(max(wish_mps, -back_mps), top_mps)
             wish_radps = min(max(wish_radps, -robot.top_radps), robot.top_radps)
-            now[SENT_LINEAR, 0, k] = approach(sent_mps, wish_mps, robot.linear_mps2 * STEP_S)
-            now[SENT_ANGULAR, 0, k] = approach(sent_radps, wish_radps, robot.angular_radps2 * STEP_S)
+            now[SENT_LINEAR, 0, k], now[SENT_ANGULAR, 0, k] = limit(
+                robot.model, sent_mps, sent_radps, Twist(wish_mps, wish_radps), STEP_S
+            )
             reverse_left_m[k] += now[SENT_LINEAR, 0, k] * STEP_S
         _move(now, robot, terrain)
         for field in range(FIELDS):
@@ -95,14 +96,9 @@ def _start(robot: Vehicle, samples: int) -> Floats:
 def _move(now: Floats, robot: Vehicle, terrain: DistanceField) -> None:
     """`kinematics.advance` needs three sines an arc. Headings as unit numbers need none."""
     for k in range(now.shape[2]):
-        goal_mps, goal_radps = (
-            robot.linear_gain * now[SENT_LINEAR, 0, k],
-            robot.angular_gain * now[SENT_ANGULAR, 0, k],
-        )
-        linear = now[LINEAR, 0, k] = respond(
-            now[LINEAR, 0, k], goal_mps, robot.lag_s, robot.linear_mps2, STEP_S
-        )
-        angular = respond(now[ANGULAR, 0, k], goal_radps, robot.lag_s, robot.angular_radps2, STEP_S)
+        sent = Twist(now[SENT_LINEAR, 0, k], now[SENT_ANGULAR, 0, k])
+        linear, angular = respond(robot.model, now[LINEAR, 0, k], now[ANGULAR, 0, k], sent, STEP_S)
+        now[LINEAR, 0, k] = linear
         half_turn = rotation(angular * STEP_S / 2)
         midway = heading_of(now, 0, k) * half_turn
         place, heading = place_of(now, 0, k) + midway * (linear * STEP_S), midway * half_turn
@@ -129,7 +125,7 @@ def _pursue(
     left_m = max(
         distance_m + detour_m - goal.slack_m / 2 - goal.stand_off_m, min(0.0, distance_m - goal.stand_off_m)
     )
-    closing_mps = min(CLOSING_PER_S * left_m, math.sqrt(robot.linear_mps2 * abs(left_m)))
+    closing_mps = min(CLOSING_PER_S * left_m, math.sqrt(robot.model.linear_mps2 * abs(left_m)))
     if goal.stand_off_m > 0:
         speed_mps = max(0.0, closing_mps + dot(anchor_mps, way))
     else:  # On the anchor itself, the way to go is the anchor's own.

@@ -56,7 +56,8 @@ class Scout:
         )
         around = sum(math.hypot(p.x_m, p.y_m) < AROUND_M for p in others)
         self._around = max(around, self._around * calm)
-        ahead = forecast(people, driving.response.delay_s + STEP_TIMES_S)
+        delay_s = driving.response.model.delay_s if driving.response.model else 0.0
+        ahead = forecast(people, delay_s + STEP_TIMES_S)
         states = np.array(
             [(*(now := (p.x_m, p.y_m, p.x_mps, p.y_mps)), *(p.course or now)) for p in people], float
         )

@@ -4,6 +4,8 @@ from pydantic import Field, field_validator, model_validator
 
 from heeler.core.config.section import Section
 from heeler.core.footprint import Footprint
+from heeler.core.kinematics import Twist
+from heeler.core.motion_model import MotionModel
 
 BASE_TIMEOUT_S = 0.5  # ROS's diff_drive_controller stops when it has had no command for so long.
 DEFAULT_RADIUS_M = 0.25
@@ -51,13 +53,19 @@ class RobotConfig(Section):
         return self
 
     @property
+    def top(self) -> Twist:
+        return Twist(self.max_linear_mps, self.max_angular_radps)
+
+    @property
+    def motion_model(self) -> MotionModel:
+        """A base that obeys at once, as far as its limits allow."""
+        return MotionModel(float(self.max_linear_accel_mps2), float(self.max_angular_accel_radps2))
+
+    @property
     def footprint(self) -> Footprint:
         if self.length_m and self.width_m:
             return Footprint(self.length_m / 2, self.width_m / 2, 0.0, self.body_ahead_m)
         return Footprint(0.0, 0.0, self.radius_m or DEFAULT_RADIUS_M, self.body_ahead_m)
-
-    def expecting_stalls(self) -> "RobotConfig":
-        return self
 
 
 class GuardConfig(Section):

@@ -14,12 +14,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from campaign.catalogue import draw_fault
+from campaign.fault_injector import FaultInjector
+from campaign.outings import ALWAYS, WAITS_BEYOND_M
 
 from heeler import Companion, Config, Reason, TargetState, Twist
 from heeler.sim.buildings import entrance
-from heeler.sim.faults.catalogue import draw_fault
-from heeler.sim.faults.outings import ALWAYS, WAITS_BEYOND_M
-from heeler.sim.faults.saboteur import Saboteur
 from heeler.sim.sensors import TARGET_LABEL
 from heeler.sim.simulation import Simulation
 from heeler.sim.tours import touring
@@ -37,7 +37,7 @@ def main(hours=8.0, rate_hz=10.0):
     rng = np.random.default_rng(0)
     scene = touring(entrance(0.25, rng).grid, STRANGERS, 3600 * hours, 0.25, rng)
     simulation = Simulation(replace(scene, step_s=1 / rate_hz), CONFIG.robot, 0)
-    companion, saboteur, ends_s = Companion(CONFIG), Saboteur(rng), 0.0
+    companion, injector, ends_s = Companion(CONFIG), FaultInjector(rng), 0.0
     companion.follow(TARGET_LABEL)  # One job all along, so that nothing is ever started afresh.
     print("hours | resident MB | Python objects | tick ms, median | 99% | tick / simulator | tracking | km")
     for row in range(1, math.ceil(3600 * hours / ROW_S) + 1):
@@ -46,12 +46,12 @@ def main(hours=8.0, rate_hz=10.0):
             began_s, truth = time.process_time(), simulation.observe()
             cost_s[1] = time.process_time() - began_s
             if truth.time_s > ends_s:
-                saboteur.fault = None
+                injector.fault = None
             if truth.time_s > ends_s + FAULT_EVERY_S:
-                saboteur.begin(fault := draw_fault((*ALWAYS, "scan", "sightings"), rng), truth)
+                injector.begin(fault := draw_fault((*ALWAYS, "scan", "sightings"), rng), truth)
                 ends_s = truth.time_s + fault.duration_s
-            observation, command = saboteur.deliver(truth).observation, Twist()
-            if not saboteur.is_stalled:
+            observation, command = injector.deliver(truth).observation, Twist()
+            if not injector.is_stalled:
                 began_s, decision = time.process_time(), companion.step(observation)
                 cost_s[0] = time.process_time() - began_s
                 command = Twist(decision.linear_mps, decision.angular_radps)

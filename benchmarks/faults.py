@@ -19,9 +19,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from campaign.examiner import run_outing
+from campaign.judge import FAILURES
 
-from heeler.evaluation.faults.campaign import run_outing
-from heeler.evaluation.faults.judge import FAILURES
 from heeler.evaluation.spread import spread
 
 # By seed. Robots that are cheap to simulate, or whose outings end early, go out more often.

@@ -9,9 +9,9 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from identity_scores import close_passes
 
 from heeler import Companion, Config, Observation, Scan
-from heeler.evaluation.identity import close_passes
 from heeler.perception.legs.classifier import LegClassifier
 from heeler.perception.legs.segments import find_segments
 from heeler.sim.scenarios import build_scene

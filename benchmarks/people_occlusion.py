@@ -9,12 +9,13 @@ from collections import Counter
 from functools import cache
 from itertools import count
 
+from crossings import GAP_M, STEP_S, crossing, with_looks
+from identity_scores import as_follower, occlusion_outcome
+
 from heeler import Companion, Config, OnnxDetector, Person, Pose, Situation, Twist
 from heeler.control.deep_mpc.controller import DeepMpc
 from heeler.control.pid import Pid
 from heeler.core.boxes3d import Box3d, iou
-from heeler.evaluation.identity import as_follower, occlusion_outcome
-from heeler.sim.crossings import GAP_M, STEP_S, crossing, with_looks
 from heeler.tracking.metric import following_metric
 
 SETTINGS = {

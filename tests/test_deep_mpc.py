@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from deep_mpc.open_floor import draw_trial, run_trial
 
 from heeler import Companion, Config, Sighting
 from heeler.control.controller import Situation
@@ -13,7 +14,6 @@ from heeler.control.deep_mpc.controller import DeepMpc
 from heeler.core.decision import Person
 from heeler.core.kinematics import STOP, Pose, Twist
 from heeler.sim.base import DriveModel
-from heeler.sim.open_floor import draw_trial, run_trial
 
 P_ONLY = Config(follow={"controller": "pid"}, pid={"gap_i_per_s2": 0.0, "gap_d": 0.0, "feed_forward": 0.0})
 SMALL_PAPER = {"method": "paper", "hidden_sizes": [32, 32], "epochs": 100}

@@ -6,6 +6,7 @@ import json
 
 import numpy as np
 import pytest
+from deep_mpc.open_floor import Trial, draw_trial, run_trial
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +14,6 @@ from heeler import Companion, Config
 from heeler.control.deep_mpc.controller import DeepMpc
 from heeler.core.errors import HeelerError
 from heeler.sim.base import DriveModel
-from heeler.sim.open_floor import Trial, draw_trial, run_trial
 
 SLUGGISH = DriveModel(0.3, 0.6, 0.9, 0.6)
 

@@ -6,6 +6,10 @@ from itertools import count
 
 import numpy as np
 import pytest
+from campaign.catalogue import KINDS, Fault, draw_fault
+from campaign.examiner import run_outing
+from campaign.judge import FAILURES
+from campaign.ros_link import RosLink
 from worlds import Rig, block, open_scan, room, started, tick
 
 from heeler import (
@@ -24,15 +28,11 @@ from heeler import (
 )
 from heeler.core.config.robot import RobotConfig
 from heeler.core.decision import Reason
-from heeler.evaluation.faults.campaign import run_outing
-from heeler.evaluation.faults.judge import FAILURES
 from heeler.io.ros.observer import Observer
 from heeler.io.ros.stamps import Stamps
 from heeler.sensors.frame import Sensors
 from heeler.sensors.health import SensorHealth
 from heeler.sensors.validation import Validator
-from heeler.sim.faults.catalogue import KINDS, Fault, draw_fault
-from heeler.sim.faults.ros_link import RosLink
 from heeler.tracking.identity import Identity
 from heeler.tracking.pipeline import Senses
 

@@ -4,17 +4,18 @@ import math
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+from crossings import GAP_M, crossing, with_looks
 from hypothesis import given
 from hypothesis import strategies as st
+from identity_scores import as_follower, occlusion_outcome
 from test_legs import legs, scan
 
 from heeler import Box3d, Companion, Config, Observation, Odometry, Pose, Sighting
 from heeler.core.grid import OCCUPIED, Grid
-from heeler.evaluation.identity import as_follower, occlusion_outcome
-from heeler.sim.crossings import GAP_M, crossing, with_looks
 from heeler.tracking import kalman
 from heeler.tracking.cues import Cue, intersect
 from heeler.tracking.metric import following_metric
@@ -194,7 +195,7 @@ from numba.core.dispatcher import Dispatcher
 from heeler import *
 from heeler.core.camera import Camera
 from heeler.perception.ranging import Ranger
-from heeler.sim.crossings import crossing, with_looks
+from crossings import crossing, with_looks
 from heeler.sim.simulation import Simulation
 
 def compiled():
@@ -219,7 +220,7 @@ assert 0 < before == compiled(), (before, compiled())
 
 @pytest.mark.slow
 def test_nothing_is_compiled_once_the_robot_may_move():
-    result = subprocess.run(
-        [sys.executable, "-c", NOTHING_COMPILES_LATE], capture_output=True, text=True, check=False
-    )
+    command = [sys.executable, "-c", NOTHING_COMPILES_LATE]
+    benchmarks = Path(__file__).parents[1] / "benchmarks"
+    result = subprocess.run(command, cwd=benchmarks, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

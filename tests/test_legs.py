@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from identity_scores import close_passes
 
 from heeler import Companion, Config, InputError, Mount, Observation, Odometry, Scan
 from heeler.core.grid import cast_at_circles
-from heeler.evaluation.identity import close_passes
 from heeler.perception.legs.classifier import SHIPPED_LEGS, LegClassifier
 from heeler.perception.legs.segments import find_segments
 from heeler.sim.scenarios import build_scene

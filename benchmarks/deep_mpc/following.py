@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
+from open_floor import draw_trial
 from runs import TUNED_PID, as_printed, deep_mpc, p_controller, pid, print_row, run, save_plot
 
 from heeler.sim.base import DriveModel
-from heeler.sim.open_floor import draw_trial
 
 LEARNING_S, CLOSE_M = 20.0, 0.1
 LOADED = DriveModel(delay_s=0.15, lag_s=0.9, linear_gain=0.85, angular_gain=0.6)

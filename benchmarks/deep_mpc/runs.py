@@ -6,10 +6,10 @@ from typing import NamedTuple
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.ticker import LogLocator
+from open_floor import Trial, run_trial
 
 from heeler import Companion, Config
 from heeler.control.deep_mpc.controller import DeepMpc
-from heeler.sim.open_floor import Trial, run_trial
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 TUNED_PID = {"gap_p_per_s": 2.82, "gap_i_per_s2": 0.61, "gap_d": 0.21, "bearing_p_per_s": 3.21}  # tune_pid.py

@@ -9,12 +9,12 @@ import time
 import numpy as np
 import torch
 import torch_reference
+from open_floor import draw_trial, run_trial
 
 from heeler import Companion, Config
 from heeler.control.deep_mpc import paper
 from heeler.control.deep_mpc.actions import Steering
 from heeler.control.deep_mpc.network import Network
-from heeler.sim.open_floor import draw_trial, run_trial
 
 STATES = 200
 

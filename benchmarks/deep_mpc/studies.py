@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
+from open_floor import draw_trial, run_trial
 from runs import as_printed, deep_mpc, p_controller, print_row, run, save_plot
 
 from heeler import Companion
@@ -16,7 +17,6 @@ from heeler.control.deep_mpc.actions import Steering
 from heeler.control.deep_mpc.network import Network, predict
 from heeler.control.deep_mpc.paper import PaperMethod
 from heeler.control.deep_mpc.training import Trainer
-from heeler.sim.open_floor import draw_trial, run_trial
 
 GAP_M, STEP_S, SEEDS = 2.2, 1 / 6, range(3)
 METHODS = {"Paper's method": as_printed, "Deep-MPC": deep_mpc}

@@ -6,11 +6,11 @@ python benchmarks/deep_mpc/tune_pid.py
 """
 
 import numpy as np
+from open_floor import draw_trial
 from runs import TUNED_PID, pid, run
 from scipy.optimize import minimize
 
 from heeler.core.config.follow import PidConfig
-from heeler.sim.open_floor import draw_trial
 
 TRIALS = [draw_trial(seed) for seed in range(100, 108)]
 START = PidConfig(**TUNED_PID).model_dump()

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from campaign.catalogue import Fault, draw_fault
+from campaign.fault_injector import FaultInjector
+from campaign.judge import Episode, Judge, speed_mps
+from campaign.outings import ROBOTS, Truth
+from campaign.ros_link import RosLink
 from heeler.companion import Companion
 from heeler.core.config import Config
 from heeler.core.config.robot import BASE_TIMEOUT_S
 from heeler.core.decision import Decision, Mode, Reason
 from heeler.core.observation import Observation
-from heeler.evaluation.faults.judge import Episode, Judge, speed_mps
 from heeler.perception.detector import Detector
-from heeler.sim.faults.catalogue import Fault, draw_fault
-from heeler.sim.faults.outings import ROBOTS, Truth
-from heeler.sim.faults.ros_link import RosLink
-from heeler.sim.faults.saboteur import Saboteur
 
 FIRST_S, BETWEEN_S = 1.5, (0.2, 0.6)
 UNDER_WAY_MPS, AT_ANY_SPEED_SHARE = 0.3, 0.1
@@ -62,15 +62,15 @@ class _Examiner:
         self.is_done = False
 
     def companion(self, config: Config, detector: Detector | None = None) -> Companion:
-        self._saboteur = Saboteur(self._noise, detector)
-        self._companion = Companion(config, detector=self._saboteur)
+        self._injector = FaultInjector(self._noise, detector)
+        self._companion = Companion(config, detector=self._injector)
         return self._companion
 
     def step(self, truth: Truth) -> Decision:
-        now_s, saboteur = truth.observation.time_s, self._saboteur
+        now_s, injector = truth.observation.time_s, self._injector
         self._schedule(truth, now_s)
-        observation, measured_s = saboteur.deliver(truth.observation)
-        if has_ticked := not saboteur.is_stalled:
+        observation, measured_s = injector.deliver(truth.observation)
+        if has_ticked := not injector.is_stalled:
             self._judge.note_delivery(truth, measured_s)
             self._decision, self._ticked_s = self._companion.step(self._carried(observation)), now_s
         elif now_s - self._ticked_s > BASE_TIMEOUT_S - 1e-6:
@@ -79,11 +79,11 @@ class _Examiner:
             self._judge.watch(self.episodes[-1], truth, self._decision, has_ticked)
             self.is_done = bool(self.episodes[-1].outcome)
         if self._watcher:
-            self._watcher(truth, saboteur.fault, self._decision)
+            self._watcher(truth, injector.fault, self._decision)
         return self._decision
 
     def _carried(self, observation: Observation) -> Observation:
-        part, kind, *_ = self._saboteur.fault or ("", "")
+        part, kind, *_ = self._injector.fault or ("", "")
         # A node does not tick while its clock stands, so such a clock can only be another loop's.
         if self._link is None or (part == "clock" and kind != "jump"):
             return observation
@@ -92,7 +92,7 @@ class _Examiner:
     def _schedule(self, truth: Truth, now_s: float) -> None:
         last = self.episodes[-1] if self.episodes else None
         if last and now_s - last.began_s - last.fault.duration_s >= 0:
-            self._saboteur.fault = None
+            self._injector.fault = None
         if last and last.recovery_s is not None and self._due_s == math.inf:
             self._due_s = now_s + self._rng.uniform(*BETWEEN_S)
             self._needs_speed = self._rng.random() > AT_ANY_SPEED_SHARE
@@ -104,5 +104,5 @@ class _Examiner:
             if last:
                 last.outcome = "recovered"
             fault, self._due_s = self._script(self._parts, self._rng), math.inf
-            self._saboteur.begin(fault, truth.observation)
+            self._injector.begin(fault, truth.observation)
             self.episodes.append(Episode(fault, now_s, speed_mps(truth)))

@@ -1,19 +1,25 @@
 """Judges one fault and its aftermath, by the simulator's truth."""
 
 import math
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from statistics import median_low
 
 import numpy as np
 
+from campaign.catalogue import Fault
+from campaign.outings import Robot, Truth
 from heeler.core.decision import Decision, Mode, Reason, TargetState
 from heeler.core.kinematics import Pose
 from heeler.evaluation.following import is_on_a_stranger
 from heeler.io.ros.observer import LOCALISER_TIMEOUT_S
-from heeler.sim.faults.catalogue import Fault
-from heeler.sim.faults.outings import Robot, Truth
 
 FAILURES = ("hit_obstacle", "fell", "left_with_stranger", "braked_late", "unexplained", "stuck")
 STALE_S = {"odometry": 0.3, "scan": 0.3, "depth": 0.3, "force": 0.3, "map_from_odom": 1.0}
+# These may be steadily a little late, which adds to their limits. The usual lag is a median.
+MAY_LAG = ("odometry", "scan", "depth", "force")
+MOST_LAG_S = 0.4
+LAG_READINGS = 9
 # People are still worth knowing about a second late, but then the news must keep coming.
 EYES, EYES_LATE_S, EYES_SILENT_S = ("colour", "sightings"), 1.0, 0.5
 UNSEEN_MOVE = 0.25  # Metres or radians. Old data that is still nearly true need not be found out.
@@ -59,6 +65,7 @@ class Judge:
         self._stale_s = STALE_S | {"map_from_odom": STALE_S["map_from_odom"] + over_ros * LOCALISER_TIMEOUT_S}
         self._newest: dict[str, tuple[float, float, Pose]] = {}  # When measured, when delivered, and where.
         self._delivered: set[tuple[str, float]] = set()
+        self._lags_s: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=LAG_READINGS))
         self._time_s = self._with_stranger_m = self._ignored_s = 0.0
         self._lost_s = -math.inf
         self.is_on_a_stranger = False
@@ -69,7 +76,11 @@ class Judge:
             is_too_late = sensor in EYES and now_s - then_s > EYES_LATE_S + 1e-6
             if not is_too_late and (sensor, then_s) not in self._delivered:
                 self._delivered.add((sensor, then_s))
-                self._newest[sensor] = max(then_s, self._newest.get(sensor, (0.0,))[0]), now_s, _pose(truth)
+                newest_s = self._newest.get(sensor, (-math.inf,))[0]
+                self._newest[sensor] = max(then_s, newest_s), now_s, _pose(truth)
+                if sensor in MAY_LAG and then_s > newest_s:
+                    lag_s = now_s - then_s
+                    self._lags_s[sensor].append(lag_s if lag_s <= MOST_LAG_S + 1e-6 else 0.0)
 
     def watch(self, episode: Episode, truth: Truth, decision: Decision, has_ticked: bool) -> None:
         now_s, (fault, people_m) = truth.observation.time_s, (episode.fault, truth.people_m)
@@ -114,7 +125,8 @@ class Judge:
         if (is_disguised or fault.part == "clock") and _pose(truth).is_within(pose, UNSEEN_MOVE):
             return False
         if sensor not in EYES:
-            return now_s - measured_s > self._stale_s[sensor] + 1e-6
+            usual_lag_s = median_low(self._lags_s[sensor] or [0.0])
+            return now_s - measured_s > self._stale_s[sensor] + usual_lag_s + 1e-6
         has_legs = "scan" in self._robot.parts and decision.target_state is TargetState.TRACKING
         return not has_legs and now_s - delivered_s > EYES_SILENT_S + 1e-6
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from campaign.catalogue import REPLAYS, Fault
 from heeler.core.arrays import Pixels
 from heeler.core.boxes import Box
 from heeler.core.kinematics import Pose
 from heeler.core.observation import ColourImage, DepthImage, Force, Observation, Odometry, Scan, Sighting
 from heeler.perception.detector import Detections, Detector
-from heeler.sim.faults.catalogue import REPLAYS, Fault
 
 SENSORS = ("odometry", "scan", "depth", "colour", "sightings", "force", "map_from_odom")
 EPOCH_S = 1000.0  # What the robot's clock reads at the start, so that a stamp of zero is far off.
@@ -28,7 +28,7 @@ class Delivery(NamedTuple):
     measured_s: dict[str, float]  # For each sensor that delivered something usable, when that truly was.
 
 
-class Saboteur:
+class FaultInjector:
     """Also the robot's detector, which it hands on to `detector` while that works."""
 
     def __init__(self, rng: np.random.Generator, detector: Detector | None = None) -> None:

@@ -1,1 +1,0 @@
-"""The campaign of faults, and its judge."""

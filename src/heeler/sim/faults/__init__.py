@@ -1,1 +1,0 @@
-"""Sensors, clocks and detectors that fail, and the outings on which they do."""

@@ -136,6 +136,15 @@ def test_it_stops_pushing_when_the_wheels_slip(lidar_rad, camera):
     assert rig.run(1).linear_mps > 0
 
 
+def test_odometry_that_runs_on_after_a_halt_is_no_slip():
+    rig = Rig(room(4), flaws=Flaws(noise=1.0))
+    rig.run(2, 0.0, 0.0)
+    for step in range(1, 15):
+        odometry = Odometry(0.05 * step, linear_mps=0.5)
+        decision = tick(rig.companion, rig.time_s + step / 10, odometry=odometry, scan=rig.scan())
+        assert decision.reason != Reason.WHEELS_SLIPPING
+
+
 def test_a_cart_that_keeps_its_place_in_an_empty_yard_is_no_slip():
     rig = Rig(flaws=Flaws(noise=1.0))
     for _ in range(40):

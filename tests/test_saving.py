@@ -129,7 +129,8 @@ def test_no_source_file_uses_pickle():
             else:
                 continue
             found += [(path.name, name) for name in names & {*banned, "allow_pickle=True"}]
-    assert found == []
+    # Numba pickles its own compiled code. Heeler only checks that before Numba reads it.
+    assert found == [("compile_cache.py", "pickle")]
 
 
 def test_a_missing_extra_is_named_with_its_command():

@@ -116,7 +116,8 @@ class Rig:
         if wanted:
             self.controller.wanted = Twist(*wanted)
         for _ in range(round(seconds / self.step_s)):
-            sighting = Sighting(*self.base.pose.to_local(np.array(target_m)), label="alice")
+            place_m = self.rng.normal(target_m, 0.02) if self.flaws.noise else np.array(target_m)
+            sighting = Sighting(*self.base.pose.to_local(place_m), label="alice")
             sensed = {
                 "scan": self.scan(),
                 "depth": self.depth(),

@@ -36,7 +36,7 @@ def respond(
     # Wheels that roll already will steer by any amount.
     is_rolling = rolls and model.dead_band.linear_mps > 0
     turns = is_rolling or abs(command.angular_radps) >= model.dead_band.angular_radps
-    share = step_s / (model.lag_s + step_s)
+    share = 1 - math.exp(-step_s / max(model.lag_s, 1e-9))
     goal_mps = linear_mps + share * (model.linear_gain * command.linear_mps * rolls - linear_mps)
     goal_radps = angular_radps + share * (model.angular_gain * command.angular_radps * turns - angular_radps)
     return limit(model, linear_mps, angular_radps, Twist(goal_mps, goal_radps), step_s)

@@ -61,8 +61,7 @@ class Costmap:
             self._take(sensor, placed)
         self._bumper.update(frame.observation.bumper, frame.pose, frame.velocity)
         self._cliff_sensor.update(frame.observation.cliff, frame.pose, frame.velocity)
-        if frame.fault is None and not self.load:
-            self.vanished.update(people, target, frame.sweeps, frame.pose, frame.time_s)
+        self.vanished.update(frame, () if self.load else people, target)
 
     @property
     def contacts(self) -> list[ContactLayer]:

@@ -97,6 +97,7 @@ def _corroborate(new: Floats, old: Floats, ranges_m: Floats) -> None:
 def _refute(old: Floats, sweep: Sweep, local_m: Floats) -> None:
     """Lower the log-odds of what the sweep looks through, by how unlikely it is to have been missed."""
     origin_m, bearings_rad, spacing_rad, clears_m, slopes = sweep[:5]
+    has_hit = sweep.has_hit
     for i in range(len(old)):
         left, right, range_m, clear_m = flanking_rays(
             bearings_rad, spacing_rad, clears_m, local_m[i, 0] - origin_m[0], local_m[i, 1] - origin_m[1]
@@ -113,8 +114,14 @@ def _refute(old: Floats, sweep: Sweep, local_m: Floats) -> None:
             old[i, LOG_ODDS] += math.log(1 - hit_chance) if old[i, IS_THIN] else -np.inf
         elif is_flat and clear_m > 0 and range_m - max(clears_m[left], clears_m[right]) < SAME_SURFACE_M:
             # The new hits either side have measured this surface again. Noise and drift would thicken it.
-            if abs(clears_m[left] - clears_m[right]) < SAME_SURFACE_M or old[i, IS_THIN]:
+            is_surface = (
+                has_hit[left] and has_hit[right] and abs(clears_m[left] - clears_m[right]) < SAME_SURFACE_M
+            )
+            is_edge = has_hit[left if clears_m[left] < clears_m[right] else right]
+            if is_surface or (is_edge and old[i, IS_THIN]):
                 old[i, LOG_ODDS] = -np.inf
+            elif old[i, LOG_ODDS] <= 0:
+                old[i, LOG_ODDS] += PER_UNSEEN
         elif old[i, LOG_ODDS] <= 0:
             old[i, LOG_ODDS] += PER_UNSEEN
 

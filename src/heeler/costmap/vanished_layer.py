@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from heeler.core.arrays import Floats
 from heeler.core.decision import Person
 from heeler.core.footprint import Footprint
-from heeler.core.kinematics import Pose
 from heeler.core.points import nearest_m
+from heeler.sensors.frame import Frame
 from heeler.sensors.scan_motion import Placed
 from heeler.sensors.sweep import sees_through
 
@@ -18,12 +19,13 @@ BODY_M = 0.3  # Someone who stands has a part this near their middle.
 HIP_M = 0.7
 WATCHED_S = 1.0  # After they were last seen. Later they may have walked anywhere.
 CARRIED_ON_S = 0.3  # So long their speed takes them further.
+SCREEN_M = 0.5  # What stands this far in front of them is not them, and hides them.
 EMPTY_READINGS = 2
 KNOWN_FOR_S = 1.0  # A shorter track may have been nobody.
 COMPANY_M = 1.0  # Someone seen this near may be them, under a new track.
 # A body lies within this circle, which is shifted the way that they were going.
 LYING_WITHIN_M, THROWN_M, THROWN_AT_MPS = 1.2, 0.6, 0.5
-WALKING_MPS = 0.4
+WALKED_M = 0.5
 SPACING_M = 0.15
 _SQUARE_M = np.mgrid[-LYING_WITHIN_M:LYING_WITHIN_M:SPACING_M, -LYING_WITHIN_M:LYING_WITHIN_M:SPACING_M]
 DISC_M = _SQUARE_M[:, np.hypot(*_SQUARE_M) <= LYING_WITHIN_M].T
@@ -40,9 +42,30 @@ class _Watched:
     is_target: bool
     checked_s: float = -math.inf
     empty_readings: int = 0
+    has_hidden: bool = False
 
-    def place_at_m(self, time_s: float) -> Floats:
-        return self.place_m + self.velocity_mps * min(time_s - self.seen_s, CARRIED_ON_S)
+    def check(self, sweeps: Sequence[Placed]) -> None:
+        """Look at where they should be, in each sweep that is new."""
+        for sweep, pose, stamp_s in sweeps:
+            if stamp_s <= max(self.seen_s, self.checked_s):
+                continue
+            self.checked_s = stamp_s
+            place_m = pose.to_local(
+                self.place_m + self.velocity_mps * min(stamp_s - self.seen_s, CARRIED_ON_S)
+            )
+            upright = sweep._replace(clear_m=sweep.upright_clear_m)
+            self.empty_readings += sees_through(upright, np.append(place_m, HIP_M)[None], BODY_M)[0]
+            x_m, y_m = place_m - sweep.origin_m[:2]
+            turns_rad = np.abs((sweep.bearings_rad - math.atan2(y_m, x_m) + math.pi) % math.tau - math.pi)
+            is_screen = sweep.has_hit & (upright.clear_m < math.hypot(x_m, y_m) - SCREEN_M)
+            is_screen[sweep.has_hit] &= ~sweep.is_thin
+            self.has_hidden |= bool(is_screen[turns_rad <= sweep.spacing_rad].any())
+
+    def has_vanished(self, others_m: Floats) -> bool:
+        if self.empty_readings < EMPTY_READINGS:
+            return False
+        has_company = nearest_m(self.place_m[None], others_m)[0] < COMPANY_M
+        return self.is_target or (self.seen_s - self.first_s >= KNOWN_FOR_S and not has_company)
 
     @property
     def lying_about_m(self) -> Floats:
@@ -51,90 +74,81 @@ class _Watched:
         )
 
 
+@dataclass
+class _Lying:
+    was: _Watched
+    points_m: Floats
+    others: set[int]  # Tracks that have been seen elsewhere, and so are helpers or passers-by.
+    risen_at_m: dict[int, Floats] = field(default_factory=dict)  # Where each other track first showed.
+
+    def is_up(self, seen: Sequence[Person], places_m: Floats, target: Person | None) -> bool:
+        """Once they walk. A lidar can take a lying trunk for legs, and a camera can know someone who lies."""
+        for person, place_m in zip(seen, places_m, strict=True):
+            is_there = math.dist(place_m, self.was.lying_about_m) < LYING_WITHIN_M
+            if self.was.is_target and person is not target:
+                continue
+            if not is_there and person.track_id not in self.risen_at_m:
+                if self.was.is_target:
+                    return True
+                self.others.add(person.track_id)
+            if person.track_id not in self.others:
+                first_m = self.risen_at_m.setdefault(person.track_id, place_m)
+                if math.dist(first_m, place_m) > WALKED_M:
+                    return True
+        return False
+
+
 class VanishedLayer:
     """It only ever adds to what the robot keeps off, so the tracker's mistakes cannot make it unsafe."""
 
     def __init__(self, body: Footprint) -> None:
         self._body = body
         self._watched: dict[int, _Watched] = {}
-        self._lying: list[tuple[_Watched, Floats]] = []
+        self._lying: list[_Lying] = []
 
     @property
     def points_m(self) -> Floats:
-        return np.vstack([np.empty((0, 2)), *(points_m for _, points_m in self._lying)])
+        return np.vstack([np.empty((0, 2)), *(lying.points_m for lying in self._lying)])
 
     @property
     def has_target(self) -> bool:
-        return any(person.is_target for person, _ in self._lying)
+        return any(lying.was.is_target for lying in self._lying)
 
     def forget(self) -> None:
         self._watched.clear()
         self._lying.clear()
 
-    def update(
-        self,
-        people: Sequence[Person],
-        target: Person | None,
-        sweeps: Sequence[Placed],
-        pose: Pose,
-        now_s: float,
-    ) -> None:
+    def update(self, frame: Frame, people: Sequence[Person], target: Person | None) -> None:
+        if frame.fault:  # Anyone may walk off while the sensors fail.
+            self._watched.clear()
+            return
         seen = [person for person in people if person.unseen_s < CARRIED_ON_S]
-        states = np.reshape([(p.x_m, p.y_m, p.x_mps, p.y_mps) for p in seen], (-1, 4))
-        places_m = pose.to_parent(states[:, :2])
-        velocities_mps = states[:, 2:] @ pose.rotation.T
-        is_shown = nearest_m(places_m, _hits_m(sweeps)) < BODY_M
-        for i, person in enumerate(seen):
-            if is_shown[i]:
-                first_s = (
-                    self._watched[person.track_id].first_s if person.track_id in self._watched else now_s
-                )
-                then_m = places_m[i] - velocities_mps[i] * person.unseen_s
-                self._watched[person.track_id] = _Watched(
-                    first_s, now_s - person.unseen_s, then_m, velocities_mps[i], person is target
-                )
+        places_m = frame.pose.to_parent(np.reshape([(person.x_m, person.y_m) for person in seen], (-1, 2)))
+        self._watch(frame, seen, places_m, target)
         in_sight = {person.track_id for person in seen}
-        for track_id, watched in list(self._watched.items()):
-            if not 0 <= now_s - watched.seen_s <= WATCHED_S:
+        for track_id in sorted(self._watched.keys() - in_sight):
+            watched = self._watched[track_id]
+            watched.check(frame.sweeps)
+            if watched.has_hidden or not 0 <= frame.time_s - watched.seen_s <= WATCHED_S:
                 del self._watched[track_id]
-            elif track_id not in in_sight and self._has_vanished(watched, sweeps, places_m):
+            elif watched.has_vanished(places_m):
                 points_m = watched.lying_about_m + DISC_M
-                self._lying.append((watched, points_m[self._body.clearances_m(pose.to_local(points_m)) > 0]))
+                is_clear_of_robot = self._body.clearances_m(frame.pose.to_local(points_m)) > 0
+                self._lying.append(_Lying(watched, points_m[is_clear_of_robot], in_sight.copy()))
                 del self._watched[track_id]
-        self._lying = [
-            (watched, points_m)
-            for watched, points_m in self._lying
-            if not self._is_up(watched, seen, places_m, target, now_s)
-        ]
+        self._lying = [lying for lying in self._lying if not lying.is_up(seen, places_m, target)]
 
-    def _has_vanished(self, watched: _Watched, sweeps: Sequence[Placed], others_m: Floats) -> bool:
-        for sweep, pose, stamp_s in sweeps:
-            if stamp_s > max(watched.seen_s, watched.checked_s):
-                place_m = np.append(pose.to_local(watched.place_at_m(stamp_s)), HIP_M)
-                if sees_through(sweep._replace(clear_m=sweep.upright_clear_m), place_m[None], BODY_M)[0]:
-                    watched.empty_readings += 1
-                    watched.checked_s = stamp_s
-        if watched.empty_readings < EMPTY_READINGS:
-            return False
-        has_company = nearest_m(watched.place_m[None], others_m)[0] < COMPANY_M
-        return watched.is_target or (watched.seen_s - watched.first_s >= KNOWN_FOR_S and not has_company)
-
-    def _is_up(
-        self, lying: _Watched, seen: Sequence[Person], places_m: Floats, target: Person | None, now_s: float
-    ) -> bool:
-        """The target is up once they are tracked, and anyone else once someone walks from where they lay."""
-        for person, place_m in zip(seen, places_m, strict=True):
-            is_there = math.dist(place_m, lying.lying_about_m) < LYING_WITHIN_M
-            is_walking = math.hypot(person.x_mps, person.y_mps) > WALKING_MPS
-            if lying.is_target:
-                # A lidar can take the trunk of someone who lies for their legs.
-                is_sighted = person.box is not None or person.label is not None
-                if person is target and (is_sighted or not is_there):
-                    return True
-            elif is_there and is_walking:
-                return True
-        return False
-
-
-def _hits_m(sweeps: Sequence[Placed]) -> Floats:
-    return np.vstack([np.empty((0, 2)), *(pose.to_parent(sweep.hits_m[:, :2]) for sweep, pose, _ in sweeps)])
+    def _watch(self, frame: Frame, seen: Sequence[Person], places_m: Floats, target: Person | None) -> None:
+        hits_m = [pose.to_parent(sweep.hits_m[:, :2]) for sweep, pose, _ in frame.sweeps if seen]
+        is_shown = nearest_m(places_m, np.vstack([np.empty((0, 2)), *hits_m])) < BODY_M
+        rotation = frame.pose.rotation
+        for person, place_m in compress(zip(seen, places_m, strict=True), is_shown):
+            before = self._watched.get(person.track_id)
+            velocity_mps = rotation @ (person.x_mps, person.y_mps)
+            self._watched[person.track_id] = _Watched(
+                first_s=before.first_s if before else frame.time_s,
+                seen_s=frame.time_s - person.unseen_s,
+                place_m=place_m - velocity_mps * person.unseen_s,
+                velocity_mps=velocity_mps,
+                is_target=person is target,
+            )

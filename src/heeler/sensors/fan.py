@@ -77,6 +77,7 @@ def read_fan(
         slopes,
         upright_clear_m,
         floor,
+        has_hit=ring >= 0,
         hits_m=nearest_m[hit, ring[hit], X:TOP] + on_floor_m,
         is_thin=is_thin[hit],
         anchors_m=_anchors_m(counts, nearest_m, slopes, origin_m[2])[hit, ring[hit]] + on_floor_m,

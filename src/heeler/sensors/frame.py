@@ -63,7 +63,7 @@ class Sensors:
         poses.update(observation.odometry, now_s)
         clock_fault = self._clock_fault(now_s, observation.odometry)
         odometry_fault = self._odometry_fault(now_s, observation.odometry)
-        new_sweeps = ranges.update(observation, poses)
+        new_sweeps = ranges.update(observation, poses, sent)
         sensors = ranges.each.values()
         return Frame(
             self._flattened(observation),

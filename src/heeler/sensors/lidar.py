@@ -60,9 +60,12 @@ class LidarReader:
             x_m, y_m, _ = (ends_m - mount.position_m).T
             bearings_rad, clear_m = np.arctan2(y_m, x_m), np.hypot(x_m, y_m)
         order = np.flatnonzero(usable)[np.argsort(bearings_rad[usable])]
-        hits = is_hit & usable
+        hits = order[is_hit[order]]
         return Sweep.of_plane(mount.position_m, bearings_rad[order], spacing_rad, clear_m[order])._replace(
-            hits_m=ends_m[hits], is_thin=is_thin[hits], anchors_m=np.full((hits.sum(), 3), np.nan)
+            has_hit=is_hit[order],
+            hits_m=ends_m[hits],
+            is_thin=is_thin[hits],
+            anchors_m=np.full((len(hits), 3), np.nan),
         )
 
     def _ranges_m(self, scan: Scan) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from heeler.core.camera import Camera
 from heeler.core.config import Config
 from heeler.core.decision import Reason
+from heeler.core.kinematics import STOP, Twist
 from heeler.core.observation import DepthImage, Observation, Odometry, PointCloud, Scan
 from heeler.sensors.cloud import read_cloud
 from heeler.sensors.depth import read_depth
@@ -35,14 +36,13 @@ class RangeSensor:
         self.latest: Placed | None = None
         self.shins: Scan | None = None  # A cloud's latest, as a flat lidar would have seen it.
 
-    def take(
-        self, reading: RangeReading, now_s: float, odometry: Odometry | None, poses: PoseHistory
-    ) -> bool:
+    def take(self, reading: RangeReading, observation: Observation, poses: PoseHistory, sent: Twist) -> bool:
         """Whether it gave a new sweep."""
+        now_s = observation.time_s
         stamp_s = reading.measured_s(now_s)
         if not self.health.accept(stamp_s, now_s):
             return False
-        sweep = self._sweep(reading, stamp_s, odometry, poses)
+        sweep = self._sweep(reading, stamp_s, observation.odometry, poses)
         self._is_bad = sweep is None
         if sweep is None:
             return False
@@ -50,7 +50,7 @@ class RangeSensor:
             self.health = SensorHealth()  # It could not be placed, so it must not count as seen.
             return False
         self.latest = Placed(sweep, poses.at(stamp_s), stamp_s)
-        self.motion.update(self.latest)
+        self.motion.update(self.latest, is_driven=sent != STOP)
         return True
 
     def fault(self, now_s: float) -> Reason | None:
@@ -80,7 +80,7 @@ class RangeSensors:
         self._has_unmounted = False
         self.each: dict[SensorKey, RangeSensor] = {}
 
-    def update(self, observation: Observation, poses: PoseHistory) -> dict[SensorKey, Placed]:
+    def update(self, observation: Observation, poses: PoseHistory, sent: Twist) -> dict[SensorKey, Placed]:
         """The new sweeps. Those of flat lidars come first."""
         new = {}
         kinds: list[Sequence[RangeReading]] = [observation.scans, observation.clouds, observation.depths]
@@ -94,7 +94,7 @@ class RangeSensors:
                 if key not in self.each:
                     self.each[key] = RangeSensor(type(reading), self._config)
                 sensor = self.each[key]
-                if sensor.take(reading, observation.time_s, observation.odometry, poses) and sensor.latest:
+                if sensor.take(reading, observation, poses, sent) and sensor.latest:
                     new[key] = sensor.latest
         return new
 

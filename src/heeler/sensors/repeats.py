@@ -25,8 +25,8 @@ class First(NamedTuple):
     stamp_s: float
     pose: Pose
 
-    def is_far_from(self, pose: Pose) -> bool:
-        return not pose.is_within(self.pose, STANDING)
+    def is_far_from(self, pose: Pose, by: float = STANDING) -> bool:
+        return not pose.is_within(self.pose, by)
 
 
 class Repeats:

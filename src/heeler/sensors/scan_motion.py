@@ -35,7 +35,8 @@ class ScanMotion:
         self._key = None
         self.is_slipping = False
 
-    def update(self, now: Placed) -> None:
+    def update(self, now: Placed, is_driven: bool) -> None:
+        """While the robot is not driven, odometry that runs on is late or wrong, and no slip."""
         while self._recent and not 0 < now.stamp_s - self._recent[0].stamp_s <= COMPARED_OVER_S + 1e-6:
             self._recent.popleft()
         self._recent.append(now)
@@ -44,6 +45,8 @@ class ScanMotion:
         key = self._key = self._key or now
         if self.is_slipping:
             self.is_slipping = _misfit_m(key._replace(pose=now.pose), now) < WIDEST_COMPANY_M
+        elif not is_driven:
+            self._key = now
         elif not now.pose.is_within(key.pose, SLIP_SHOWS_AFTER):
             if_moved_m = _misfit_m(key, now)
             if_stayed_m = _misfit_m(key._replace(pose=now.pose), now)

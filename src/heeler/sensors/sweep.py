@@ -26,7 +26,8 @@ class Sweep(NamedTuple):
     slopes: Floats  # (rays, 2), the least and greatest rise per metre that each has in view
     upright_clear_m: Floats  # (rays,), how far each is free of whatever could be someone standing
     floor: Ints  # (rays, rings); empty for a sensor that does not look at the floor
-    hits_m: Floats  # (hits, 3), with heights from the ground
+    has_hit: Flags  # (rays,)
+    hits_m: Floats  # (hits, 3), in the order of their rays, with heights from the ground
     is_thin: Flags  # (hits,), shown by a single ray: it may be false, and the next reading may miss it
     # (hits, 3), a higher part of the same thing, or NaN. A heel below the view goes when its trunk does.
     anchors_m: Floats
@@ -44,14 +45,21 @@ class Sweep(NamedTuple):
             slopes,
             upright_clear_m=clear_m,
             floor=NO_FLOOR_VIEW,
+            has_hit=np.zeros(len(clear_m), dtype=bool),
             hits_m=nowhere,
             is_thin=np.zeros(0, dtype=bool),
             anchors_m=nowhere,
         )
 
     def with_hits(self, kept: Flags) -> "Sweep":
+        """The other hits' rays still end where they did, so what is remembered there stays."""
+        has_hit = self.has_hit.copy()
+        has_hit[self.has_hit] = kept
         return self._replace(
-            hits_m=self.hits_m[kept], is_thin=self.is_thin[kept], anchors_m=self.anchors_m[kept]
+            has_hit=has_hit,
+            hits_m=self.hits_m[kept],
+            is_thin=self.is_thin[kept],
+            anchors_m=self.anchors_m[kept],
         )
 
 

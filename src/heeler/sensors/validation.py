@@ -20,15 +20,17 @@ from heeler.core.observation import (
     Observation,
     Odometry,
     PointCloud,
+    Reading,
     ReadingT,
     Scan,
     Sighting,
     require_at_most,
 )
-from heeler.sensors.repeats import Repeats
+from heeler.sensors.repeats import First, Repeats
 
 SAMPLED_ROWS = 40  # Of a picture.
 SAMPLED_POINTS = 500
+SHOWS_IN_AN_IMAGE = 0.04  # Metres or radians.
 MOVING = 0.02  # In m/s or rad/s.
 SHOULD_SHOW = 0.12  # Metres or radians of commands, after which working odometry has changed.
 SHIFTED_M, SHIFTED_PER_M, SHIFTED_SHARE = 0.05, 0.01, 0.25
@@ -88,12 +90,12 @@ class Validator:
         return self._dated(scan, sensor, ranges_m)
 
     def _picture(self, image: ReadingT, sensor: Sensor) -> ReadingT:
+        """A camera that smooths or compresses repeats its image of a still scene, so only motion tells."""
         assert isinstance(image, ColourImage | DepthImage)
         values = thinned(image.pixels).astype(float).ravel()
-        # A camera that smooths or compresses gives the same image of a still scene.
-        return self._dated(
-            image, sensor, values / 1000 if image.pixels.dtype.itemsize == 2 else values, may_rest=True
-        )
+        first = self._first(image, sensor, values / 1000 if image.pixels.dtype.itemsize == 2 else values)
+        is_frozen = first and first.is_far_from(self._pose, SHOWS_IN_AN_IMAGE)
+        return replace(image, stamp_s=first.stamp_s) if first and is_frozen else image
 
     def _cloud(self, cloud: PointCloud, sensor: Sensor) -> PointCloud:
         sample_m = cloud.points_m[:: max(1, len(cloud.points_m) // SAMPLED_POINTS)]
@@ -129,22 +131,19 @@ class Validator:
         return replace(odometry, stamp_s=-math.inf) if is_stuck else odometry
 
     def _dated(
-        self,
-        reading: ReadingT,
-        sensor: Sensor,
-        values: Floats,
-        changes_with_motion: bool = True,
-        may_rest: bool = False,
+        self, reading: ReadingT, sensor: Sensor, values: Floats, changes_with_motion: bool = True
     ) -> ReadingT:
-        repeats = self._of(sensor)
-        if not len(values) or (values == values[0]).all() or np.isnan(values).all():
-            return reading  # One blank is like another, and they are refused for what they are.
-        first = repeats.first_of(values, reading.measured_s(self._time_s), self._pose)
-        if first and (
-            (repeats.is_noisy and not may_rest) or (changes_with_motion and first.is_far_from(self._pose))
-        ):
+        first = self._first(reading, sensor, values)
+        if first and (self._of(sensor).is_noisy or (changes_with_motion and first.is_far_from(self._pose))):
             return replace(reading, stamp_s=first.stamp_s)
         return reading
+
+    def _first(self, reading: Reading, sensor: Sensor, values: Floats) -> First | None:
+        """When these very values first came, if they are a repeat."""
+        repeats = self._of(sensor)
+        if not len(values) or (values == values[0]).all() or np.isnan(values).all():
+            return None  # One blank is like another, and they are refused for what they are.
+        return repeats.first_of(values, reading.measured_s(self._time_s), self._pose)
 
 
 class StuckOdometry:

@@ -39,8 +39,9 @@ def calibrate(
     matchings = [match(detector.detect(read_image(picture.path)), picture) for picture in pictures]
     if not (objects := sum(len(matching.labels.boxes) for matching in matchings)):
         raise InputError("The images hold no labelled object of that class to calibrate on.")
-    scores, is_right = (each[: DETECTIONS_PER_OBJECT * objects] for each in ranked(matchings, 0))
-    calibration = detector.calibration.then(fit_platt(scores, is_right))
+    scores, is_right = ranked(matchings, 0)
+    best = slice(DETECTIONS_PER_OBJECT * objects)
+    calibration = detector.calibration.then(fit_platt(scores[best], is_right[best]))
     model = onnx.load(path)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     onnx.helper.set_model_props(model, metadata | calibration.as_metadata())

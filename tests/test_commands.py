@@ -75,9 +75,9 @@ def test_a_stop_cancels_a_start_that_is_still_loading_but_not_a_later_one(monkey
 def test_a_stop_outlasts_a_tick_that_raises(monkeypatch):
     companion = Companion()
     companion.follow("alice")
-    companion.answer()
+    companion.set_clock("2027-03-01T18:30")
     companion.stop()
-    monkeypatch.setattr("heeler.behaviours.find.finder.Finder.obey", lambda *_: 1 / 0)
+    monkeypatch.setattr("heeler.behaviours.find.knowledge.Knowledge.set_clock", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         tick(companion, 0.0, sightings=ALICE)
     assert tick(companion, 0.1, sightings=ALICE).mode == "idle"

@@ -28,7 +28,7 @@ def test_36_million_cells_take_under_400_mb_and_every_room_is_reached():
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak_bytes < 400e6
-    assert np.isfinite(companion._finder.ground.views.apart_m).all()
+    assert np.isfinite(companion._maps.ground.views.apart_m).all()
 
 
 @pytest.mark.slow
@@ -36,7 +36,7 @@ def test_the_coarsest_roadmap_leads_through_doors_and_not_through_walls(monkeypa
     monkeypatch.setattr(detail, "MOST_FINE_CELLS", 1)
     monkeypatch.setattr(detail, "MOST_NODES", 1)
     run = Run(BEDROOM)
-    roadmap = run.companion._finder.ground.home.roadmap
+    roadmap = run.companion._maps.ground.home.roadmap
     assert roadmap.spacing_m > 0.15
     for start_m, others in zip(roadmap.points_m, roadmap.neighbours, strict=True):
         assert GRID.sees(start_m, roadmap.points_m[others[others >= 0]]).all()

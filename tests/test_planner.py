@@ -14,9 +14,9 @@ from worlds import LONG, ROUND, Rig, block, cast, open_scan, room, tick
 
 from heeler import Companion, Config, ConfigError, Observation, Person, Sighting, Situation, Twist
 from heeler.control.planner.planner import Planner
-from heeler.control.system_id import SystemIdentifier
 from heeler.core.kinematics import STOP, Pose
 from heeler.sim.base import Base, DriveModel
+from heeler.world.system_id import SystemIdentifier
 
 
 def walk(*corners_m, speed_mps=0.7):

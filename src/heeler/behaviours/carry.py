@@ -2,25 +2,29 @@
 
 import math
 
-from heeler.behaviours.job import MotionRequest, WorldState
+from heeler.behaviours.job import Job
 from heeler.control.carry.carrier import Carrier
+from heeler.control.goals import Goal
 from heeler.core.config import Config
 from heeler.core.decision import Mode, Order
 from heeler.core.errors import ConfigError
+from heeler.world.state import WorldState
 
 FARTHEST_GOAL_M = 1000.0
 
 
-class Carry:
-    mode = Mode.CARRY
+class Carry(Job):
+    """Its states are the grip's."""
 
     def __init__(self, config: Config, goal_m: tuple[float, float] | None = None) -> None:
         self._carrier = Carrier(config, goal_m)
 
-    def wish(self, present: WorldState) -> MotionRequest:
-        return MotionRequest(
-            *self._carrier.command(present.observation, present.pose, present.velocity, present.last.command)
-        )
+    @property
+    def mode(self) -> Mode:
+        return Mode.CARRY
+
+    def next(self, world: WorldState) -> Goal:
+        return self._carrier.goal(world.observation, world.pose, world.velocity, world.last.command)
 
 
 def carry_order(config: Config, goal_m: tuple[float, float] | None) -> Order:

@@ -1,56 +1,55 @@
-"""What every job is told at a tick, and what it answers."""
+"""What follow, find and carry have in common, and how a tick's outcome is put to the user."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING
 
-from heeler.control.system_id import Response
-from heeler.core.decision import Mode, Plan, Reason, TargetState
-from heeler.core.kinematics import Pose, Twist
-from heeler.core.observation import Observation
-from heeler.costmap.costmap import Costmap
-from heeler.safety.guard import Guard, Verdict
-from heeler.sensors.frame import Frame
-from heeler.tracking.identity import Crowd
+from heeler.control.goals import Goal, Stand
+from heeler.control.pilot import MotionRequest
+from heeler.core.decision import Mode, Reason, TargetState
+from heeler.core.kinematics import STOP
+from heeler.safety.guard import Verdict
+from heeler.world.state import WorldState
+
+if TYPE_CHECKING:
+    from heeler.behaviours.find.job import Find
 
 FAULTS = (Reason.BAD_FORCE, Reason.STALE_FORCE, Reason.LOCALISATION_LOST)
 
 
-@dataclass(frozen=True)
-class WorldState:
-    frame: Frame
-    observation: Observation  # The frame's, without what it shows of private zones.
-    crowd: Crowd
-    costmap: Costmap
-    guard: Guard  # It has seen this frame.
-    last: Verdict  # On the last tick's request.
-    response: Response = field(default_factory=Response)
+class Job:
+    """A state machine that gives one goal a tick. As it is here, it is the job of having none."""
 
     @property
-    def time_s(self) -> float:
-        return self.frame.time_s
+    def mode(self) -> Mode:
+        return Mode.IDLE
 
     @property
-    def pose(self) -> Pose:
-        return self.frame.pose
+    def search(self) -> "Find | None":
+        """The one that was ordered, or that following has fallen back on."""
+        return None
 
     @property
-    def velocity(self) -> Twist:
-        return self.frame.velocity
+    def purpose(self) -> Mode:
+        """The mode, but a search stays one after its end: whoever was found may yet answer."""
+        return Mode.FIND if self.search else self.mode
+
+    def next(self, world: WorldState) -> Goal:
+        return Stand(Reason.NOT_STARTED)
+
+    def fault(self, request: MotionRequest, world: WorldState) -> Reason | None:
+        """Why data that the job needs, though the guard does not, is missing. The robot then halts."""
+        if request.reason in FAULTS:
+            return request.reason
+        is_unseen = self.mode is Mode.FOLLOW and world.crowd.state is not TargetState.TRACKING
+        return world.crowd.blinded_by if is_unseen or self.mode is Mode.FIND else None
 
 
-class MotionRequest(NamedTuple):
-    command: Twist
-    reason: Reason
-    plan: Plan | None = None
+IDLE = Job()
 
 
-class Job(Protocol):
-    mode: Mode
-
-    def wish(self, present: WorldState) -> MotionRequest: ...
-
-
-def job_fault(mode: Mode, crowd: Crowd, wish: MotionRequest) -> Reason | None:
-    """Why data that the job needs, though the guard does not, is missing. The robot then halts."""
-    needs_eyes = mode is Mode.FIND or (mode is Mode.FOLLOW and crowd.state is not TargetState.TRACKING)
-    return wish.reason if wish.reason in FAULTS else crowd.blinded_by if needs_eyes else None
+def reason_for(verdict: Verdict, request: MotionRequest, world: WorldState) -> Reason:
+    if world.tracks_nobody and not verdict.halted:
+        return Reason.NOT_LOCALISED
+    # When it wants to stand anyway, its own reason tells the user more than the guard's braking.
+    if verdict.reason and (verdict.halted or request.command != STOP):
+        return verdict.reason
+    return request.reason

@@ -4,10 +4,10 @@ import math
 from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple, Protocol
 
-from heeler.control.system_id import Response
 from heeler.core.decision import Person
 from heeler.core.kinematics import Pose, Twist
 from heeler.safety.guard import Outlook
+from heeler.world.system_id import Response
 
 
 class View(NamedTuple):

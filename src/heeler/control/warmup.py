@@ -6,7 +6,6 @@ import numpy as np
 
 from heeler.control.controller import Situation
 from heeler.control.planner.planner import Planner
-from heeler.control.system_id import SystemIdentifier
 from heeler.core.config import Config
 from heeler.core.decision import Person
 from heeler.core.kinematics import STOP, Pose, Twist
@@ -14,6 +13,7 @@ from heeler.core.observation import DepthImage, Mount, Observation, Odometry, Po
 from heeler.costmap.costmap import Costmap
 from heeler.safety.guard import Guard, Outlook
 from heeler.sensors.frame import Sensors
+from heeler.world.system_id import SystemIdentifier
 
 
 def rehearse_driving(config: Config) -> None:

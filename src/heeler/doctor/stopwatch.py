@@ -8,8 +8,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from heeler.behaviours.find.finder import Finder
+from heeler.behaviours.carry import Carry
+from heeler.behaviours.find.job import Find
+from heeler.behaviours.find.knowledge import Knowledge
+from heeler.behaviours.follow.job import Follow
 from heeler.companion import Companion
+from heeler.control.pilot import Pilot
 from heeler.core.decision import Decision
 from heeler.core.observation import Observation
 from heeler.costmap.costmap import Costmap
@@ -24,7 +28,13 @@ METHODS: dict[str, list[tuple[type, str]]] = {
     "visual_tracker": [(Tracker, "update"), (Tracker, "lock")],
     "legs": [(LegFinder, "find")],
     "tracks": [(Identity, "update")],
-    "job_and_controller": [(Finder, "wish")],
+    "job_and_controller": [
+        (Knowledge, "observe"),
+        (Follow, "next"),
+        (Find, "next"),
+        (Carry, "next"),
+        (Pilot, "plan"),
+    ],
     "guard": [(Sensors, "validate"), (Costmap, "update"), (Guard, "review"), (Guard, "outlook")],
 }
 STAGES = ("detector", *METHODS, "other")

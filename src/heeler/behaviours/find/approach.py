@@ -10,10 +10,10 @@ from heeler.behaviours.find.navigator import SEAT_DEPTH_M, THERE_WITHIN_M, End, 
 from heeler.behaviours.find.passing import Passing
 from heeler.behaviours.find.strategy import Strategy
 from heeler.behaviours.find.verification import Detectors, Verification
-from heeler.behaviours.job import MotionRequest
+from heeler.control.goals import Stand
 from heeler.core.arrays import Floats
 from heeler.core.decision import Reason
-from heeler.core.kinematics import STOP, wrap
+from heeler.core.kinematics import wrap
 from heeler.core.search import Check, EventKind, Stage
 
 TRIES = 3  # At one view point, or one person.
@@ -124,8 +124,8 @@ class Encounter:
         check = Verification(outing.config, self._detectors, self._strategy.checks, outing.leads, lead)
         self.checks, began_s = check.checks, outing.now_s
         while outing.now_s - began_s < self._config.verify_s or check.is_busy:
-            yield MotionRequest(STOP, reason)
-            check.watch(outing.present.observation, outing.pose, outing.now_s)
+            yield Stand(reason)
+            check.watch(outing.world.observation, outing.pose, outing.now_s)
             if until():
                 self.checks = ()
                 return None
@@ -150,7 +150,7 @@ class Encounter:
                 checks_left = 0 if has_passed or lead.label else checks_left - (has_passed is False)
                 if has_passed is False and not checks_left:
                     break
-            yield MotionRequest(STOP, Reason.WAITING_FOR_ANSWER)
+            yield Stand(Reason.WAITING_FOR_ANSWER)
         if (lead.is_verified or lead.label) and not lead.is_dismissed:  # Or another answered.
             self._tell("no_answer", lead)
 

@@ -14,10 +14,10 @@ from heeler.behaviours.find.ordering import Pace, Prospects, best_order
 from heeler.behaviours.find.prior import Trace, after_sighting
 from heeler.behaviours.find.strategy import Goal
 from heeler.behaviours.find.views import Views
-from heeler.behaviours.job import MotionRequest
+from heeler.control.goals import Stand
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.decision import Reason
-from heeler.core.kinematics import STOP, Pose
+from heeler.core.kinematics import Pose
 from heeler.core.search import Check
 
 FALSE_ALARMS_PER_M2 = 0.08  # Things that are taken for people again and again.
@@ -101,7 +101,7 @@ class BeliefSearch:
             return None
         choosing = best_order(views, self._prospects, belief, self._outing.pose, lengths_m, self._pace)
         while (goals := next(choosing)) is None:
-            yield MotionRequest(STOP, Reason.SEARCHING)
+            yield Stand(Reason.SEARCHING)
         if not goals:
             return None
         self._gain = self._prospects.gain(goals[0], belief)

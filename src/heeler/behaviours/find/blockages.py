@@ -9,9 +9,9 @@ from numba import njit
 from heeler.behaviours.find.home import Home
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.grid import Grid
-from heeler.core.kinematics import Pose
 from heeler.costmap.obstacle_layer import ObstacleLayer
-from heeler.sensors.sweep import Sweep
+from heeler.sensors.range_sensors import SensorKey
+from heeler.sensors.scan_motion import Placed
 
 UNMAPPED_BY_M = 0.15  # Nearer to a wall, a hit is that wall seen with the localiser's error.
 SMEAR_M = 0.05  # By which the localiser's wandering thickens what is remembered.
@@ -21,17 +21,21 @@ SHADE_M = 0.15  # Round each hit, so that no sight line slips between a door and
 
 
 class Blockages:
-    """Each stays until the lidar sees through it."""
+    """Each stays until the lidar sees through it.
+
+    The costmap will not do: it forgets what is a few metres off, and it shows who is in a private zone.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._seen: dict[int, ObstacleLayer] = defaultdict(lambda: ObstacleLayer(reach_m=np.inf))
+        self._seen: dict[SensorKey, ObstacleLayer] = defaultdict(lambda: ObstacleLayer(reach_m=np.inf))
         self._felt_m: Floats = np.empty((0, 2))
         self.points_m: Floats = self._felt_m
         self.sight = Grid(home.opaque.cells, home.grid.cell_m, home.grid.origin)  # With these drawn in.
 
-    def update(self, sweeps: Mapping[int, Sweep], pose: Pose, time_s: float) -> None:
-        for lidar, sweep in sweeps.items():
+    def update(self, lidars: Mapping[SensorKey, Placed]) -> None:
+        """The sweeps are placed on the map."""
+        for lidar, (sweep, pose, _) in lidars.items():
             hits_m = sweep.hits_m[:, :2]
             is_new = self._home.grid.clearance_at_m(pose.to_parent(hits_m)) >= UNMAPPED_BY_M
             is_new &= np.hypot(*hits_m.T) < WITHIN_M

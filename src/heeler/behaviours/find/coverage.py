@@ -7,14 +7,15 @@ import numpy as np
 
 from heeler.behaviours.find.home import Eye, Home
 from heeler.behaviours.find.views import USED_SHARE, Views
-from heeler.behaviours.job import WorldState
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.camera import Camera
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
 from heeler.core.observation import Observation
 from heeler.core.search import Cause, Unsearched
+from heeler.sensors.scan_motion import Placed
 from heeler.sensors.sweep import Sweep
+from heeler.world.state import WorldState
 
 LOOK_EVERY_S = 0.19
 LONGEST_LOOK_S = 0.5
@@ -34,13 +35,14 @@ class Coverage:
         self.look_s = 0.0  # How long the newest look counts for; 0 at the ticks between looks.
 
     def update(
-        self, present: WorldState, sweeps: Iterable[Sweep], pose: Pose, sight: Grid, now_s: float
+        self, world: WorldState, lidars: Iterable[Placed], pose: Pose, sight: Grid, now_s: float
     ) -> None:
+        """All poses are on the map."""
         # A lidar that is mounted above the hips shows nobody.
-        self._lidars = [_lidar_eye(sweep, pose) for sweep in sweeps if self._home.config.people.legs]
+        self._lidars = [_lidar_eye(each.sweep, each.pose) for each in lidars if self._home.config.people.legs]
         self.look_s = 0.0
-        is_due = now_s - self._looked_s >= LOOK_EVERY_S and not present.crowd.blinded_by
-        if not (is_due and (eyes := self._eyes(present.observation, pose))):
+        is_due = now_s - self._looked_s >= LOOK_EVERY_S and not world.crowd.blinded_by
+        if not (is_due and (eyes := self._eyes(world.observation, pose))):
             return
         self.look_s, self._looked_s = min(now_s - self._looked_s, LONGEST_LOOK_S), now_s
         self.eyes, self.in_view = eyes, [self._home.seen_by(eye, sight) for eye in eyes]

@@ -16,6 +16,7 @@ from heeler.core.errors import ConfigError, InputError
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
 from heeler.core.search import Marks, Survey
+from heeler.world.model import StaticMaps
 
 
 class Maps(NamedTuple):
@@ -43,9 +44,8 @@ class Ground:
             except InputError as error:  # Such a map still serves for following.
                 self.fault = str(error)
         self.zones = [zone for zone in (self.private, self.no_go) if zone]
-        for (
-            zone
-        ) in self.zones:  # Now, and not in a tick: it may compile, and fills a cache as large as the map.
+        # Now, and not in a tick: it may compile, and fills a cache as large as the map.
+        for zone in self.zones:
             zone.entries_m(np.zeros(2), np.zeros(1), np.ones(1))
 
     @classmethod
@@ -61,6 +61,12 @@ class Ground:
             if isinstance(error, cv2.error) and error.code != cv2.Error.StsNoMem:
                 raise
             raise InputError("The map is too large for this computer's memory. Crop it.") from error
+
+    @property
+    def static_maps(self) -> StaticMaps:
+        return StaticMaps(
+            self.maps.occupancy, self.home.grid if self.home else None, self.private, self.zones
+        )
 
     @property
     def habits(self) -> Habits:

@@ -14,14 +14,36 @@ from heeler.behaviours.find.leads import Lead
 from heeler.behaviours.find.navigator import End, Outing, Steps
 from heeler.behaviours.find.prior import usual_chances
 from heeler.behaviours.find.state_machine import Script
+from heeler.behaviours.find.states import FindState, Trigger, next_state
 from heeler.behaviours.find.strategy import Strategy
-from heeler.behaviours.job import MotionRequest, WorldState
+from heeler.behaviours.job import Job
+from heeler.control.goals import Goal, Stand
 from heeler.core.arrays import Floats
 from heeler.core.decision import Mode, Reason
-from heeler.core.kinematics import STOP, Pose
-from heeler.core.search import UNCONFIRMED, Event, EventKind, Finding, Outcome, Search, Stage, Unsearched
+from heeler.core.kinematics import Pose
+from heeler.core.search import (
+    UNCONFIRMED,
+    Check,
+    Event,
+    EventKind,
+    Finding,
+    Outcome,
+    Search,
+    Stage,
+    Unsearched,
+)
+from heeler.sensors.range_sensors import SensorKey
+from heeler.sensors.scan_motion import Placed
+from heeler.world.state import WorldState
 
 LONGEST_STEP_S = 0.5
+SWEEP_EVERY_S = 0.29
+STAGES: dict[FindState, Stage] = {
+    FindState.SEARCHING: "touring",
+    FindState.LINGERING: "returning",
+    FindState.RETURNING: "returning",
+    FindState.DONE: "done",
+}
 ENDINGS: dict[Outcome, Reason] = {
     "found": Reason.FOUND,
     "found_no_answer": Reason.FOUND_NO_ANSWER,
@@ -29,7 +51,7 @@ ENDINGS: dict[Outcome, Reason] = {
 }
 
 
-class Find:
+class Find(Job):
     def __init__(self, knowledge: Knowledge, label: str | None = None, return_to_start: bool = False) -> None:
         self._knowledge, self._label, self._returns = knowledge, label, return_to_start
         self._outing: Outing | None = None
@@ -40,10 +62,18 @@ class Find:
         self._finding: Finding | None = None
         self._rank = 0  # How sure that finding is.
         self._unsearched: tuple[Unsearched, ...] = ()
-        self._stage: Stage | None = "touring"  # None while the script has the say.
+        self._swept_s = -math.inf
         self._time_s, self._elapsed_s, self._is_lost = math.nan, 0.0, False
         self.found: Lead | None = None
-        self.mode = Mode.FIND
+        self.state = FindState.SEARCHING
+
+    @property
+    def mode(self) -> Mode:
+        return Mode.IDLE if self.state is FindState.DONE else Mode.FIND
+
+    @property
+    def search(self) -> "Find":
+        return self
 
     def answer(self, label: str | None) -> None:
         self._answers.append(label)
@@ -51,12 +81,12 @@ class Find:
     def report(self) -> Search:
         """Each event is reported once."""
         events, self._events = tuple(self._events), []
-        encounter = None if self._stage else self._script.encounter
-        stage, checks = (
-            (encounter.stage, encounter.checks or encounter.passing.checks)
-            if encounter
-            else (self._stage or "done", ())
-        )
+        stage = STAGES[self.state]
+        checks: tuple[Check, ...] = ()
+        if self._outing and self.state is FindState.SEARCHING:
+            encounter = self._script.encounter
+            stage = encounter.stage
+            checks = encounter.checks or encounter.passing.checks
         route_m = self._outing.route_m if self._outing else ()
         return Search(
             stage,
@@ -75,31 +105,67 @@ class Find:
         outing = self._outing
         return self._strategy.chances() if outing and outing.home is home and not self._outcome else None
 
-    def wish(self, present: WorldState) -> MotionRequest:
-        step_s, self._time_s = present.time_s - self._time_s, present.time_s
-        pose, home = self._knowledge.localisation.pose, self._knowledge.home
+    def next(self, world: WorldState) -> Goal:
+        step_s = world.time_s - self._time_s
+        self._time_s = world.time_s
+        pose, home = world.on_map, self._knowledge.home
         if self._outing:
             self._hear(self._outing)
-        if self._stage == "done" and self._outcome:
-            return MotionRequest(STOP, ENDINGS[self._outcome])
+        if self.state is FindState.DONE:
+            return self._ending()
         if pose is None or home is None:
             if not self._is_lost:
                 self._tell("localisation_lost")
             self._is_lost = True
-            return MotionRequest(STOP, Reason.LOCALISATION_LOST)
+            return Stand(Reason.LOCALISATION_LOST)
         self._is_lost, self._start = False, self._start or pose
         outing = self._outing if self._outing and self._outing.home is home else self._set_out(Outing(home))
         # While the guard halts the robot, no wait runs out and no way counts as blocked.
-        step_s = min(step_s, LONGEST_STEP_S) if step_s > 0 and not present.last.halted else 0.0
-        outing.present, outing.pose, outing.now_s = present, pose, outing.now_s + step_s
-        outing.blockages.update(sweeps := self._knowledge.localisation.sweeps, pose, present.time_s)
-        if not self._outcome:
+        step_s = min(step_s, LONGEST_STEP_S) if step_s > 0 and not world.last.halted else 0.0
+        outing.world = world
+        outing.pose = pose
+        outing.now_s += step_s
+        lidars = self._sample_lidars(world, pose)
+        outing.blockages.update(lidars)
+        if self.state is FindState.SEARCHING:
             self._elapsed_s += step_s
-            outing.leads.update(present, pose, outing.now_s)
-            self._coverage.update(present, sweeps.values(), pose, outing.blockages.sight, outing.now_s)
+            outing.leads.update(world, pose, outing.now_s)
+            self._coverage.update(world, lidars.values(), pose, outing.blockages.sight, outing.now_s)
             self._strategy.see()
             self._script.encounter.see()
-        return next(self._steps, None) or MotionRequest(STOP, ENDINGS[self._outcome or "not_found"])
+        while (goal := next(self._steps, None)) is None:
+            self._move_on(Trigger.SCRIPT_ENDED, outing)
+        return goal
+
+    def _move_on(self, trigger: Trigger, outing: Outing) -> None:
+        self.state = next_state(self.state, trigger, self._returns)
+        self._steps = self._body(outing)
+
+    def _body(self, outing: Outing) -> Steps[None]:
+        """The script of the present state."""
+        match self.state:
+            case FindState.SEARCHING:
+                yield from self._search(outing)
+            case FindState.LINGERING:
+                yield from outing.stand(outing.config.find.return_after_s, Reason.FOUND)
+            case FindState.RETURNING if self._start:
+                self._tell("returned" if (yield from _go_back(outing, self._start)) else "not_returned")
+            case FindState.DONE:
+                yield self._ending()
+
+    def _ending(self) -> Stand:
+        return Stand(ENDINGS[self._outcome or "not_found"])
+
+    def _sample_lidars(self, world: WorldState, pose: Pose) -> dict[SensorKey, Placed]:
+        """Their sweeps, placed on the map, a few times a second. Between those ticks there are none."""
+        if 0 <= world.time_s - self._swept_s < SWEEP_EVERY_S:
+            return {}
+        self._swept_s = world.time_s
+        map_from_odom = pose.compose(world.pose.inverse())
+        return {
+            key: placed._replace(pose=map_from_odom.compose(placed.pose))
+            for key, placed in world.lidars.items()
+        }
 
     def _set_out(self, outing: Outing) -> Outing:
         """At the start, and again if the map or its marks change."""
@@ -107,7 +173,7 @@ class Find:
         self._coverage = Coverage(outing.home)
         self._strategy = self._choose_strategy(outing)
         self._script = Script(outing, knowledge.views, self._strategy, knowledge.detectors, self._tell)
-        self._steps = self._leave(outing) if self._outcome else self._search(outing)
+        self._steps = self._body(outing)
         self._outing = outing  # Only now, as another thread may ask for the chances.
         if knowledge.take_news():
             self._tell("map_changed")
@@ -124,11 +190,11 @@ class Find:
         return BeliefSearch(outing, knowledge.views, self._coverage, usual, label, trace)
 
     def _search(self, outing: Outing) -> Steps[None]:
-        self._stage, ran_out = None, False
-        for wish in self._script.run():
+        ran_out = False
+        for goal in self._script.run():
             if ran_out := self._elapsed_s > outing.config.find.give_up_after_s:
                 break
-            yield wish
+            yield goal
         views = self._knowledge.views
         nearest = np.hypot(*(views.poses[:, :2] - outing.pose[:2]).T).argmin()
         is_on_map = np.isfinite(views.apart_m[views.stations[nearest], views.stations])
@@ -141,7 +207,6 @@ class Find:
             ):
                 self._tell("no_answer", lead)
         self._end("found_no_answer" if self._finding else "not_found", outing)
-        yield from self._leave(outing)
 
     def _hear(self, outing: Outing) -> None:
         """An answer counts at any stage, and even after the end: the sleeper may wake."""
@@ -163,20 +228,11 @@ class Find:
         if lead:
             self._knowledge.met(place_m, label)
         self._end("found", outing)
-        self._steps = self._leave(outing)
+        self._move_on(Trigger.ANSWER, outing)
 
     def _end(self, outcome: Outcome, outing: Outing) -> None:
         self._outcome, outing.route_m = outcome, ()
         self._events.append(Event(outcome, self._time_s, self._finding))
-        returns = self._returns and self._stage != "done"  # A late answer must not set an idle robot off.
-        self._stage, self.mode = ("returning", Mode.FIND) if returns else ("done", Mode.IDLE)
-
-    def _leave(self, outing: Outing) -> Steps[None]:
-        if self._stage == "returning" and self._start:
-            if self._outcome == "found":
-                yield from outing.stand(outing.config.find.return_after_s, Reason.FOUND)
-            self._tell("returned" if (yield from _go_back(outing, self._start)) else "not_returned")
-        self._stage, self.mode = "done", Mode.IDLE
 
     def _tell(self, kind: EventKind, lead: Lead | None = None) -> None:
         finding = self._describe(lead.label or UNCONFIRMED, lead.place_m) if lead else None

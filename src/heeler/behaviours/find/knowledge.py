@@ -5,30 +5,30 @@ from datetime import datetime
 
 import numpy as np
 
-from heeler.behaviours.find.ground import Ground, Maps
+from heeler.behaviours.find.ground import Ground
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.leads import SEEN_WITHIN_S, WALKED_M
-from heeler.behaviours.find.localisation import Localisation
 from heeler.behaviours.find.memory import Visit
 from heeler.behaviours.find.occurrence_map import WHOLE_VISIT_S, Habits, When
-from heeler.behaviours.find.prior import Trace
+from heeler.behaviours.find.prior import Trace, usual_chances
 from heeler.behaviours.find.verification import Detectors
 from heeler.behaviours.find.views import Views
-from heeler.behaviours.job import MotionRequest, WorldState
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
-from heeler.core.decision import Reason
-from heeler.core.kinematics import STOP, Pose
-from heeler.core.search import Marks
+from heeler.core.kinematics import Pose
+from heeler.core.search import Survey
+from heeler.world.state import WorldState
 
 NOTE_EVERY_S = 1.0
 SAVE_EVERY_S = 60.0
 
 
 class Knowledge:
-    def __init__(self, config: Config, detectors: Detectors) -> None:
-        self.config, self.detectors, self.localisation = config, detectors, Localisation(config)
-        self.ground = Ground(config, Maps(), None, Marks())
+    def __init__(self, config: Config, detectors: Detectors, ground: Ground) -> None:
+        self.config = config
+        self.detectors = detectors
+        self.ground = ground
+        self._robot: Pose | None = None  # On the map.
         self._traces: dict[str | None, Trace] = {}  # By label; under None, anyone's.
         self._origins_m: dict[int, Floats] = {}
         self._clock: tuple[When, float] | None = None  # A local time, and the tick's time then.
@@ -84,16 +84,13 @@ class Knowledge:
     def set_clock(self, local_time: str) -> None:
         self._clock = When.of(datetime.fromisoformat(local_time)), math.nan
 
-    def observe(self, present: WorldState, is_searching: bool) -> None:
-        self._time_s = now_s = present.time_s
+    def observe(self, world: WorldState) -> None:
+        self._time_s = now_s = world.time_s
         if self._clock is None or math.isnan(self._clock[1]):
             self._clock = self.now, now_s
-        home = self.home
-        if home or self.ground.zones:
-            self.localisation.update(present, home.grid if home and is_searching else None)
-        present.costmap.keepout.update(self.ground.zones, self.localisation.pose, present.pose)
-        if home and (pose := self.localisation.pose):
-            self._watch(present, pose, home)
+        self._robot = world.on_map
+        if self.home and world.on_map:
+            self._watch(world, world.on_map)
         if self.ground.memory:
             self.ground.memory.catch_up()
         if not 0 <= now_s - self._saved_s < SAVE_EVERY_S:
@@ -105,26 +102,28 @@ class Knowledge:
         self._note(place_m, WHOLE_VISIT_S, label)
         self._save()
 
-    def fenced(self, wish: MotionRequest) -> MotionRequest:
-        """Without its place on the map, the robot cannot keep out of the zones."""
-        is_blind = self.ground.zones and self.localisation.pose is None
-        return MotionRequest(STOP, Reason.LOCALISATION_LOST) if is_blind and wish.command != STOP else wish
+    def survey(self, ground: Ground, chances: Floats | None, label: str | None) -> Survey:
+        """For any thread. Without a search's `chances`, it goes by the habits."""
+        if chances is None:
+            habits = ground.public_habits()
+            chances = usual_chances(ground.require_home(), habits, self.now_by(habits), label)
+        return ground.survey(chances, self._robot)
 
-    def _watch(self, present: WorldState, pose: Pose, home: Home) -> None:
+    def _watch(self, world: WorldState, pose: Pose) -> None:
         """Only who has walked, or has a name, or is followed: a coat stand must not become a habit."""
-        is_due = not 0 <= present.time_s - self._noted_s < NOTE_EVERY_S
-        self._noted_s = present.time_s if is_due else self._noted_s
+        is_due = not 0 <= world.time_s - self._noted_s < NOTE_EVERY_S
+        self._noted_s = world.time_s if is_due else self._noted_s
         origins_m, self._origins_m = self._origins_m, {}
-        for person in present.crowd.people:
+        for person in world.crowd.people:
             place_m = pose.to_parent(np.array([person.x_m, person.y_m]))
             origin_m = origins_m.get(person.track_id, place_m)
             has_walked = math.dist(origin_m, place_m) > 2 * WALKED_M
             self._origins_m[person.track_id] = np.full(2, np.inf) if has_walked else origin_m
             if person.unseen_s <= SEEN_WITHIN_S and (
-                has_walked or person.label or person is present.crowd.target
+                has_walked or person.label or person is world.crowd.target
             ):
                 velocity_mps = pose.rotation @ (person.x_mps, person.y_mps)
-                self._traces[person.label] = self._traces[None] = Trace(place_m, velocity_mps, present.time_s)
+                self._traces[person.label] = self._traces[None] = Trace(place_m, velocity_mps, world.time_s)
                 if is_due:
                     self._note(place_m, NOTE_EVERY_S, person.label)
 

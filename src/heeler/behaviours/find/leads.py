@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from heeler.behaviours.find.home import Home
-from heeler.behaviours.job import WorldState
 from heeler.core.arrays import Floats
 from heeler.core.decision import Person
 from heeler.core.kinematics import Pose
 from heeler.core.observation import Sighting
 from heeler.tracking.cues import Cue, to_cue
+from heeler.world.state import WorldState
 
 CHECKS = ("motion", "thorough")  # The sensor names of sightings that answer a verification.
 SAME_WITHIN_M = 0.6
@@ -63,14 +63,14 @@ class Leads:
         self._home = home
         self.all: list[Lead] = []
 
-    def update(self, present: WorldState, pose: Pose, now_s: float) -> None:
-        for sighting in present.observation.sightings or ():
+    def update(self, world: WorldState, pose: Pose, now_s: float) -> None:
+        for sighting in world.observation.sightings or ():
             if sighting.sensor not in CHECKS and (cue := self.on_map(sighting, pose)):
                 self._glimpse(self.at(cue.position_m[:2], pose, now_s), cue.position_m[:2], now_s)
-        for person in present.crowd.people:
+        for person in world.crowd.people:
             if person.unseen_s <= SEEN_WITHIN_S:
-                self._track(person, pose, now_s, has_picture=bool(present.observation.colours))
-        if present.observation.sightings is not None or present.observation.colours:
+                self._track(person, pose, now_s, has_picture=bool(world.observation.colours))
+        if world.observation.sightings is not None or world.observation.colours:
             for lead in self.all:
                 lead.lately += PICTURE_SHARE * ((lead.glimpsed_s == now_s) - lead.lately)
                 lead.best_share = max(lead.best_share, lead.lately)

@@ -1,6 +1,6 @@
 """The robot's state during one search, and its ways of getting about.
 
-A manoeuvre is a generator that yields one wish a tick, so that a search reads as a script.
+A manoeuvre is a generator that yields one goal a tick, so that a search reads as a script.
 """
 
 import math
@@ -14,16 +14,18 @@ from heeler.behaviours.find.blockages import Blockages
 from heeler.behaviours.find.detail import refined
 from heeler.behaviours.find.home import Home
 from heeler.behaviours.find.leads import WALKING_MPS, Lead, Leads
-from heeler.behaviours.job import MotionRequest, WorldState
-from heeler.behaviours.pilot import Pilot
+from heeler.control.goals import DriveRoute, Goal, Stand, Turn
+from heeler.control.planner.planner import Route
+from heeler.control.spin import left_to_turn_rad
 from heeler.core.arrays import Floats, Ints
 from heeler.core.decision import Person, Reason
-from heeler.core.kinematics import STOP, Pose, Twist, wrap
+from heeler.core.kinematics import Pose, wrap
 from heeler.core.search import Point
 from heeler.planning.routes import NODE_SPACING_M, Flood, smoothed
+from heeler.world.state import WorldState
 
 Result = TypeVar("Result")
-Steps = Generator[MotionRequest, None, Result]
+Steps = Generator[Goal, None, Result]
 
 NODES_PER_TICK = 100_000
 THERE_WITHIN_M = 0.25
@@ -48,7 +50,7 @@ class End(Enum):
 
 
 class Outing:
-    present: WorldState
+    world: WorldState
     pose: Pose  # On the map.
 
     def __init__(self, home: Home) -> None:
@@ -57,7 +59,6 @@ class Outing:
         self.now_s = 0.0  # It stands still while the robot cannot act.
         self.route_m: tuple[Point, ...] = ()
         self.in_the_way: list[Lead] = []  # Those that held the robot up last, and need verifying.
-        self._pilot = Pilot(home.config)
 
     def bearing_rad(self, place_m: Floats) -> float:
         """On the map."""
@@ -75,7 +76,7 @@ class Outing:
         start = roadmap.nearest(self.pose.position_m if from_m is None else from_m)
         flood = Flood(roadmap, start, self.blockages.clearance_m() if from_m is None else None)
         while not flood.spread(NODES_PER_TICK):
-            yield MotionRequest(STOP, reason)
+            yield Stand(reason)
         return flood
 
     def drive(self, way: Ints, reason: Reason, until: Callable[[], object] = lambda: False) -> Steps[End]:
@@ -107,7 +108,7 @@ class Outing:
     ) -> Steps[End]:
         began_s = self.now_s
         while abs(self._to_turn_rad(heading_rad())) > FACING_WITHIN_RAD:
-            yield MotionRequest(self._turning(heading_rad()), reason)
+            yield self._turning(heading_rad(), reason)
             if until():
                 return End.INTERRUPTED
             if self.now_s - began_s > LONGEST_TURN_S:
@@ -117,14 +118,14 @@ class Outing:
     def settle(self, reason: Reason) -> Steps[None]:
         began_s = self.now_s
         while self.now_s - began_s < 2.0 and not self._is_still:
-            yield MotionRequest(STOP, reason)
+            yield Stand(reason)
 
     def stand(
         self, duration_s: float, reason: Reason, until: Callable[[], object] = lambda: False
     ) -> Steps[End]:
         began_s = self.now_s
         while self.now_s - began_s < duration_s:
-            yield MotionRequest(STOP, reason)
+            yield Stand(reason)
             if until():
                 return End.INTERRUPTED
         return End.ARRIVED
@@ -135,12 +136,13 @@ class Outing:
 
     @property
     def _is_still(self) -> bool:
-        linear_mps, angular_radps = self.present.velocity
+        linear_mps, angular_radps = self.world.velocity
         return abs(linear_mps) < STILL_MPS and abs(angular_radps) < STILL_RADPS
 
     def _drive(self, way: Ints, route_m: Floats, reason: Reason, until: Callable[[], object]) -> Steps[End]:
-        self._pilot.pause()
-        passed, checked_s, moved_s = 0, self.now_s, self.now_s
+        passed = 0
+        checked_s = moved_s = self.now_s
+        is_new = True
         while math.dist(self.pose[:2], route_m[-1]) > THERE_WITHIN_M:
             if step := int(np.hypot(*(route_m[passed : passed + 15] - self.pose[:2]).T).argmin()):
                 passed, moved_s = passed + step, self.now_s
@@ -155,7 +157,8 @@ class Outing:
                 checked_s = self.now_s
                 if self._is_cut(way[ahead]):
                     return End.BLOCKED
-            yield self._along(route_m[ahead], reason)
+            yield self._along(route_m[ahead], reason, is_new)
+            is_new = False
             if until():
                 return End.INTERRUPTED
         return End.ARRIVED
@@ -177,29 +180,21 @@ class Outing:
         clearance_m = self.blockages.clearance_m(nodes)
         return bool(((clearance_m[1:] < self.home.radius_m - 0.04) & (np.diff(clearance_m) < 0)).any())
 
-    def _along(self, route_m: Floats, reason: Reason) -> MotionRequest:
-        present = self.present
+    def _along(self, route_m: Floats, reason: Reason, is_new: bool = False) -> Goal:
         if self._must_turn(route_m):
-            self._pilot.pause()
-            return MotionRequest(self._turning(self.bearing_rad(route_m[:AIM_NODES][-1])), reason)
-        steady, top_mps = present.pose.compose(self.pose.inverse()), self.config.find.speed_mps
-        walkers, keep_out_m = (
-            [*filter(self._walks, present.crowd.people)],
-            steady.to_parent(self._keep_out_m()),
-        )
-        return self._pilot.along(
-            present,
-            steady.to_parent(route_m),
-            reason,
-            top_mps,
-            others=walkers,
-            keep_out_m=keep_out_m,
+            return self._turning(self.bearing_rad(route_m[:AIM_NODES][-1]), reason)
+        odom_from_map = self.world.pose.compose(self.pose.inverse())
+        route = Route(
+            odom_from_map.to_parent(route_m),
+            self.config.find.speed_mps,
+            odom_from_map.to_parent(self._keep_out_m()),
             weight=ROUTE_WEIGHT,
         )
+        return DriveRoute(reason, route, [*filter(self._walks, self.world.crowd.people)], is_new)
 
     def _must_turn(self, route_m: Floats) -> bool:
         left_rad = self._to_turn_rad(self.bearing_rad(route_m[:AIM_NODES][-1]))
-        return abs(left_rad) > TURN_FIRST_RAD and self.present.velocity.linear_mps < 0.25
+        return abs(left_rad) > TURN_FIRST_RAD and self.world.velocity.linear_mps < 0.25
 
     def _walks(self, person: Person) -> bool:
         """A track that slips along a door's frame does not."""
@@ -228,11 +223,7 @@ class Outing:
         return self.blockages.is_near(lead.place_m)
 
     def _to_turn_rad(self, heading_rad: float) -> float:
-        """What will be left once the commands in flight have taken effect."""
-        coasting_rad = self.present.velocity.angular_radps * self.config.robot.latency_s
-        return wrap(heading_rad - self.pose.yaw_rad) - coasting_rad
+        return left_to_turn_rad(wrap(heading_rad - self.pose.yaw_rad), self.world.velocity, self.config.robot)
 
-    def _turning(self, heading_rad: float) -> Twist:
-        left_rad = self._to_turn_rad(heading_rad)
-        stoppable_radps = math.sqrt(self.config.robot.max_angular_accel_radps2 * abs(left_rad))
-        return Twist(0.0, math.copysign(min(stoppable_radps, 3 * abs(left_rad)), left_rad))
+    def _turning(self, heading_rad: float, reason: Reason) -> Turn:
+        return Turn(reason, wrap(heading_rad - self.pose.yaw_rad))

@@ -23,7 +23,7 @@ class Passing:
     def update(self, may_begin: bool) -> None:
         outing, verification = self._outing, self._verification
         if verification:
-            verification.watch(outing.present.observation, outing.pose, outing.now_s)
+            verification.watch(outing.world.observation, outing.pose, outing.now_s)
             if outing.now_s - self._began_s >= outing.config.find.verify_s and not verification.is_busy:
                 self._verification = None
                 self._strategy.picture_done(is_searched=True)
@@ -40,7 +40,7 @@ class Passing:
 
     def _can_begin(self) -> bool:
         """Not with a heavy model, which may take longer than a verification."""
-        present = self._outing.present
-        has_tiles = bool(present.observation.colours) and self._detectors.heavy is None
-        is_sharp = abs(present.velocity.angular_radps) < SHARP_RADPS
+        world = self._outing.world
+        has_tiles = bool(world.observation.colours) and self._detectors.heavy is None
+        is_sharp = abs(world.velocity.angular_radps) < SHARP_RADPS
         return is_sharp and (has_tiles or self._outing.config.find.outside_checks)

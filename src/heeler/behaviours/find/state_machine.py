@@ -7,10 +7,9 @@ from heeler.behaviours.find.navigator import End, Outing, Steps
 from heeler.behaviours.find.strategy import Goal, Strategy
 from heeler.behaviours.find.verification import Detectors
 from heeler.behaviours.find.views import Views
-from heeler.behaviours.job import MotionRequest
+from heeler.control.goals import Stand
 from heeler.core.arrays import Flags, Ints
 from heeler.core.decision import Reason
-from heeler.core.kinematics import STOP
 
 GLANCE_S = 0.4
 
@@ -62,7 +61,7 @@ class Script:
                 else:
                     return
             if outing.now_s == began_s:  # Whatever happens, each round takes a tick.
-                yield MotionRequest(STOP, Reason.SEARCHING)
+                yield Stand(Reason.SEARCHING)
 
     def _visit(self, goal: Goal, way: Ints) -> Steps[None]:
         outing, strategy, heading_rad = self._outing, self._strategy, float(self._views.poses[goal.view, 2])

@@ -15,10 +15,11 @@ from heeler.core.config import Config
 from heeler.core.kinematics import Pose
 from heeler.core.observation import ColourImage, Observation, Sighting
 from heeler.core.search import Check
-from heeler.perception.detector import Detections, Detector
+from heeler.perception.detector import Detections, Detector, OnnxDetector
 from heeler.perception.motion import MotionFinder
 from heeler.perception.ranging import Ranger
 from heeler.perception.tiled_detection import LEAST_SCORE, look_thoroughly
+from heeler.tracking.camera_health import ShieldedDetector
 from heeler.tracking.cues import Cue
 
 BODY_M = np.array([[-0.6, 0.0], [0.6, 1.9]])  # Across and up: where a hand or a head may move.
@@ -34,6 +35,15 @@ class Detectors:
     usual: Detector
     heavy: Detector | None = None  # It gets the whole picture once, in place of the tiles.
     is_awaited: bool = False  # Whether a tick may wait for the heavy one.
+
+    @classmethod
+    def of(cls, config: Config, usual: Detector, heavy: Detector | None) -> "Detectors":
+        """The caller's own are shielded, so that one that raises cannot end a tick."""
+        if heavy:
+            heavy = ShieldedDetector(heavy)
+        elif config.find.thorough_detector:
+            heavy = OnnxDetector(config.find.thorough_detector, threads=config.perception.threads)
+        return cls(ShieldedDetector(usual), heavy)
 
 
 class Verification:

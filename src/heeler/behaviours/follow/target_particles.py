@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from heeler.behaviours.follow.trail import Trail
-from heeler.behaviours.job import WorldState
 from heeler.core.arrays import Floats
 from heeler.core.decision import Reason
 from heeler.core.points import nearest_m
+from heeler.world.state import WorldState
 
 GUESSES = 200
 WALKS_ON_S = 8.0  # Beyond this, the last sighting says little about where someone is.
@@ -53,16 +53,16 @@ class TargetParticles:
     def walking_on_s(self) -> float:
         return max(0.0, self._began_s + WALKS_ON_S - self._time_s)
 
-    def update(self, present: WorldState) -> None:
-        people = [p for p in present.crowd.people if p.unseen_s < 0.5]
-        people_m = present.pose.to_parent(np.reshape([(p.x_m, p.y_m) for p in people], (-1, 2)))
-        obstacles_m = present.guard.outlook().points_m(Reason.OBSTACLE)
+    def update(self, world: WorldState) -> None:
+        people = [p for p in world.crowd.people if p.unseen_s < 0.5]
+        people_m = world.pose.to_parent(np.reshape([(p.x_m, p.y_m) for p in people], (-1, 2)))
+        obstacles_m = world.guard.outlook().points_m(Reason.OBSTACLE)
         walls_m = obstacles_m[nearest_m(obstacles_m, people_m) > PERSON_M]
-        step_s = min(present.time_s - self._time_s, 0.2)
-        while (left_s := present.time_s - self._time_s) > 1e-6:
+        step_s = min(world.time_s - self._time_s, 0.2)
+        while (left_s := world.time_s - self._time_s) > 1e-6:
             self._walk(min(left_s, 0.15), walls_m)
-        is_empty = present.costmap.sees_clear(self._places_m)
-        is_empty &= np.hypot(*(self._places_m - present.pose.position_m).T) < SURE_WITHIN_M
+        is_empty = world.costmap.sees_clear(self._places_m)
+        is_empty &= np.hypot(*(self._places_m - world.pose.position_m).T) < SURE_WITHIN_M
         # Rays pass between legs, and someone without a label may be them.
         is_empty &= nearest_m(self._places_m, people_m[[p.label is None for p in people]]) > PERSON_M
         self._weights[is_empty] *= math.exp(-step_s / EMPTY_FOR_S)

@@ -1,0 +1,1 @@
+"""The world model: all that is known at a tick, gathered in one place."""

@@ -40,7 +40,10 @@ class ScanMotion:
         while self._recent and not 0 < now.stamp_s - self._recent[0].stamp_s <= COMPARED_OVER_S + 1e-6:
             self._recent.popleft()
         self._recent.append(now)
-        self.changes_m = np.vstack([_gone_m(self._recent[0], now), _gone_m(now, self._recent[0])])
+        # The older sweep shows slow walkers. Fast ones have left its places too far behind.
+        oldest = self._recent[0]
+        middle = self._recent[(len(self._recent) - 1) * 3 // 4]
+        self.changes_m = np.vstack([_gone_m(oldest, now), _gone_m(now, oldest), _gone_m(middle, now)])
 
         key = self._key = self._key or now
         if self.is_slipping:

@@ -211,7 +211,7 @@ def test_a_target_who_vanishes_in_the_open_may_have_fallen(rig):
     assert (decision.reason, decision.linear_mps) == (Reason.MAY_HAVE_FALLEN, 0)
     assert walk.rig.least_room_m > 0.2
     walk.places_m["alice"], walk.lying = place_m, []
-    assert walk.run(4).reason == Reason.FOLLOWING
+    assert walk.run(6).reason == Reason.FOLLOWING
     assert walk.rig.base.pose.x_m > place_m[0]
 
 

@@ -17,7 +17,7 @@ LOW_M = 0.2  # A thing that is lower shows only against the floor in front of it
 NO_PLACE = 2**62
 
 # Log-odds. A point counts as an obstacle above zero, and is forgotten below the least.
-PRIOR_OF_THIN, PRIOR_OF_WIDE, PER_HIT, PER_UNSEEN = -1.0, 2.0, 2.5, -0.3
+PRIOR_OF_THIN, PRIOR_OF_WIDE, PER_HIT, PER_UNSEEN, PER_PASSED = -1.0, 2.0, 2.5, -0.3, -1.5
 LEAST_LOG_ODDS, MOST_LOG_ODDS = -2.5, 4.0
 THINNEST_M, RETURNED_SHARE = 0.02, 0.9  # The post that must be noticed, and how often a ray on it returns.
 SAME_THING_M, SAME_THING_PER_M = 0.04, 0.02  # How far apart two readings may put one post.
@@ -64,7 +64,10 @@ class ObstacleLayer:
         new[:, TO_LEGS_M] = np.inf if legs_m is None else nearest_m(hits_m, legs_m)
         new[:, ANCHOR_X:ANCHOR_Z] = pose.to_parent(sweep.anchors_m[:, :Z])
         new[:, ANCHOR_Z] = sweep.anchors_m[:, Z]
-        old = self._rows if legs_m is None else self._rows[~self._have_passed(sweep, pose, legs_m)]
+        old = self._rows
+        if legs_m is not None:
+            has_passed = self._have_passed(sweep, pose, legs_m)
+            old[has_passed, LOG_ODDS] += np.where(old[has_passed, IS_THIN], PER_PASSED, -np.inf)
         _corroborate(new, old, np.hypot(*sweep.hits_m[:, :Z].T))
         _refute(old, sweep, pose.to_local(old[:, :Z]))
         self._rows = _merged(np.vstack([new, old]), pose.position_m, self._reach_m)
@@ -73,7 +76,7 @@ class ObstacleLayer:
         """Evidence that someone has gone, for the parts of them that are no longer in view."""
         rows = self._rows
         anchors_m = np.column_stack([pose.to_local(rows[:, ANCHOR_X:ANCHOR_Z]), rows[:, ANCHOR_Z]])
-        gone = sees_through(sweep, anchors_m, ANCHOR_ROOM_M) & (rows[:, IS_THIN] == 0)
+        gone = sees_through(sweep, anchors_m, ANCHOR_ROOM_M)
         is_near = np.hypot(*(rows[:, :Z] - pose.position_m).T) < LEGS_SHOW_M
         on_legs = is_near & (rows[:, TO_LEGS_M] < ON_LEGS_M)
         gone[on_legs] |= nearest_m(rows[on_legs, :Z], legs_m) > rows[on_legs, TO_LEGS_M] + LEGS_GONE_M

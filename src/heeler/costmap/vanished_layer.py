@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 
 import numpy as np
 
@@ -13,19 +12,20 @@ from heeler.core.footprint import Footprint
 from heeler.core.points import nearest_m
 from heeler.sensors.frame import Frame
 from heeler.sensors.scan_motion import Placed
-from heeler.sensors.sweep import sees_through
+from heeler.sensors.sweep import Sweep, sees_through
 
 BODY_M = 0.3  # Someone who stands has a part this near their middle.
 HIP_M = 0.7
 WATCHED_S = 1.0  # After they were last seen. Later they may have walked anywhere.
+SEEN_ANEW_S = 0.15
 CARRIED_ON_S = 0.3  # So long their speed takes them further.
 SCREEN_M = 0.5  # What stands this far in front of them is not them, and hides them.
-EMPTY_READINGS = 2
+# Dark trousers lose some rays. So many that would have met their legs must pass, in more than one reading.
+LEGS_M, MISSED_RAYS, EMPTY_READINGS = 0.24, 10, 2
 KNOWN_FOR_S = 1.0  # A shorter track may have been nobody.
 COMPANY_M = 1.0  # Someone seen this near may be them, under a new track.
 # A body lies within this circle, which is shifted the way that they were going.
 LYING_WITHIN_M, THROWN_M, THROWN_AT_MPS = 1.2, 0.6, 0.5
-WALKED_M = 0.5
 SPACING_M = 0.15
 _SQUARE_M = np.mgrid[-LYING_WITHIN_M:LYING_WITHIN_M:SPACING_M, -LYING_WITHIN_M:LYING_WITHIN_M:SPACING_M]
 DISC_M = _SQUARE_M[:, np.hypot(*_SQUARE_M) <= LYING_WITHIN_M].T
@@ -42,6 +42,8 @@ class _Watched:
     is_target: bool
     checked_s: float = -math.inf
     empty_readings: int = 0
+    missed_rays: float = 0.0
+    is_empty: bool = False  # In the last sweep.
     has_hidden: bool = False
 
     def check(self, sweeps: Sequence[Placed]) -> None:
@@ -54,15 +56,16 @@ class _Watched:
                 self.place_m + self.velocity_mps * min(stamp_s - self.seen_s, CARRIED_ON_S)
             )
             upright = sweep._replace(clear_m=sweep.upright_clear_m)
-            self.empty_readings += sees_through(upright, np.append(place_m, HIP_M)[None], BODY_M)[0]
             x_m, y_m = place_m - sweep.origin_m[:2]
-            turns_rad = np.abs((sweep.bearings_rad - math.atan2(y_m, x_m) + math.pi) % math.tau - math.pi)
-            is_screen = sweep.has_hit & (upright.clear_m < math.hypot(x_m, y_m) - SCREEN_M)
-            is_screen[sweep.has_hit] &= ~sweep.is_thin
-            self.has_hidden |= bool(is_screen[turns_rad <= sweep.spacing_rad].any())
+            self.is_empty = sees_through(upright, np.append(place_m, HIP_M)[None], BODY_M)[0]
+            if self.is_empty:
+                self.missed_rays += LEGS_M / (math.hypot(x_m, y_m) * sweep.spacing_rad)
+                self.empty_readings += 1
+            elif stamp_s - self.seen_s > SEEN_ANEW_S:
+                self.has_hidden |= _is_screened(upright, x_m, y_m)
 
     def has_vanished(self, others_m: Floats) -> bool:
-        if self.empty_readings < EMPTY_READINGS:
+        if self.empty_readings < EMPTY_READINGS or self.missed_rays < MISSED_RAYS:
             return False
         has_company = nearest_m(self.place_m[None], others_m)[0] < COMPANY_M
         return self.is_target or (self.seen_s - self.first_s >= KNOWN_FOR_S and not has_company)
@@ -79,22 +82,17 @@ class _Lying:
     was: _Watched
     points_m: Floats
     others: set[int]  # Tracks that have been seen elsewhere, and so are helpers or passers-by.
-    risen_at_m: dict[int, Floats] = field(default_factory=dict)  # Where each other track first showed.
+    risen: set[int] = field(default_factory=set)  # Tracks that first showed where they lay.
 
-    def is_up(self, seen: Sequence[Person], places_m: Floats, target: Person | None) -> bool:
-        """Once they walk. A lidar can take a lying trunk for legs, and a camera can know someone who lies."""
-        for person, place_m in zip(seen, places_m, strict=True):
-            is_there = math.dist(place_m, self.was.lying_about_m) < LYING_WITHIN_M
-            if self.was.is_target and person is not target:
-                continue
-            if not is_there and person.track_id not in self.risen_at_m:
-                if self.was.is_target:
-                    return True
-                self.others.add(person.track_id)
-            if person.track_id not in self.others:
-                first_m = self.risen_at_m.setdefault(person.track_id, place_m)
-                if math.dist(first_m, place_m) > WALKED_M:
-                    return True
+    def is_up(self, placed: Sequence[tuple[Person, Floats]], target: Person | None) -> bool:
+        """Once they walk off. A lidar can take a trunk for legs, and a camera can know who lies there."""
+        for person, place_m in placed:
+            is_there = math.dist(place_m, self.was.lying_about_m) < LYING_WITHIN_M + BODY_M
+            is_them = person is target if self.was.is_target else person.track_id in self.risen
+            if is_them and not is_there:
+                return True
+            if person.track_id not in self.others | self.risen:
+                (self.risen if is_there else self.others).add(person.track_id)
         return False
 
 
@@ -124,31 +122,46 @@ class VanishedLayer:
             return
         seen = [person for person in people if person.unseen_s < CARRIED_ON_S]
         places_m = frame.pose.to_parent(np.reshape([(person.x_m, person.y_m) for person in seen], (-1, 2)))
-        self._watch(frame, seen, places_m, target)
-        in_sight = {person.track_id for person in seen}
-        for track_id in sorted(self._watched.keys() - in_sight):
-            watched = self._watched[track_id]
+        placed = list(zip(seen, places_m, strict=True))
+        for watched in self._watched.values():
             watched.check(frame.sweeps)
+        self._watch(frame, placed, target)
+        for track_id, watched in list(self._watched.items()):
+            is_other = np.array([person.track_id != track_id for person in seen], dtype=bool)
             if watched.has_hidden or not 0 <= frame.time_s - watched.seen_s <= WATCHED_S:
                 del self._watched[track_id]
-            elif watched.has_vanished(places_m):
+            elif watched.has_vanished(places_m[is_other]):
                 points_m = watched.lying_about_m + DISC_M
                 is_clear_of_robot = self._body.clearances_m(frame.pose.to_local(points_m)) > 0
-                self._lying.append(_Lying(watched, points_m[is_clear_of_robot], in_sight.copy()))
+                others = {person.track_id for person in seen} - {track_id}
+                self._lying.append(_Lying(watched, points_m[is_clear_of_robot], others))
                 del self._watched[track_id]
-        self._lying = [lying for lying in self._lying if not lying.is_up(seen, places_m, target)]
+        self._lying = [lying for lying in self._lying if not lying.is_up(placed, target)]
 
-    def _watch(self, frame: Frame, seen: Sequence[Person], places_m: Floats, target: Person | None) -> None:
-        hits_m = [pose.to_parent(sweep.hits_m[:, :2]) for sweep, pose, _ in frame.sweeps if seen]
-        is_shown = nearest_m(places_m, np.vstack([np.empty((0, 2)), *hits_m])) < BODY_M
+    def _watch(self, frame: Frame, placed: Sequence[tuple[Person, Floats]], target: Person | None) -> None:
+        """A track whose place has just emptied is not believed: it may have slid onto a lying trunk."""
+        hits_m = [pose.to_parent(sweep.hits_m[:, :2]) for sweep, pose, _ in frame.sweeps if placed]
+        places_m = np.reshape([place_m for _, place_m in placed], (-1, 2))
+        to_hits_m = nearest_m(places_m, np.vstack([np.empty((0, 2)), *hits_m]))
         rotation = frame.pose.rotation
-        for person, place_m in compress(zip(seen, places_m, strict=True), is_shown):
+        for (person, place_m), to_hit_m in zip(placed, to_hits_m, strict=True):
             before = self._watched.get(person.track_id)
-            velocity_mps = rotation @ (person.x_mps, person.y_mps)
-            self._watched[person.track_id] = _Watched(
-                first_s=before.first_s if before else frame.time_s,
-                seen_s=frame.time_s - person.unseen_s,
-                place_m=place_m - velocity_mps * person.unseen_s,
-                velocity_mps=velocity_mps,
-                is_target=person is target,
-            )
+            seen_s = frame.time_s - person.unseen_s
+            if before and to_hit_m > 2 * BODY_M and seen_s > before.seen_s + SEEN_ANEW_S:
+                del self._watched[person.track_id]  # A camera holds them, and their clothes return nothing.
+            elif to_hit_m < BODY_M and not (before and before.is_empty):
+                velocity_mps = rotation @ (person.x_mps, person.y_mps)
+                self._watched[person.track_id] = _Watched(
+                    first_s=before.first_s if before else frame.time_s,
+                    seen_s=seen_s,
+                    place_m=place_m - velocity_mps * person.unseen_s,
+                    velocity_mps=velocity_mps,
+                    is_target=person is target,
+                )
+
+
+def _is_screened(sweep: Sweep, x_m: float, y_m: float) -> bool:
+    turns_rad = np.abs((sweep.bearings_rad - math.atan2(y_m, x_m) + math.pi) % math.tau - math.pi)
+    is_screen = sweep.has_hit & (sweep.clear_m < math.hypot(x_m, y_m) - SCREEN_M)
+    is_screen[sweep.has_hit] &= ~sweep.is_thin
+    return bool(is_screen[turns_rad <= sweep.spacing_rad].any())

@@ -64,7 +64,12 @@ def _screened(depths_m: Floats) -> Floats:
             above = row > 0 and abs(depths_m[row - 1, column] - depth_m) < same_m
             below = row < rows - 1 and abs(depths_m[row + 1, column] - depth_m) < same_m
             if beside or (above and below):  # A pole can be one pixel wide.
-                lengths[row, column] = depth_m
+                pair_m = (
+                    depths_m[row - 1, column] + depths_m[row + 1, column] if above and below else 2 * depth_m
+                )
+                lengths[row, column] = (
+                    depth_m + pair_m
+                ) / 3  # Or the nearest noise would pass for the surface.
     if left < BORDER_SHARE * columns:
         lengths[:, :left] = np.nan
     if right >= (1 - BORDER_SHARE) * columns:

@@ -9,9 +9,10 @@ from numba import njit
 from heeler.core.arrays import Floats, Ints
 from heeler.core.config import Config
 from heeler.sensors.ground import LEAD_IN_M, RINGS, Ground, ground_of, leeway_m, levelling
-from heeler.sensors.sweep import DROP, FLOOR, NO_RETURN, RING_M, UNKNOWN, Sweep
+from heeler.sensors.sweep import DROP, FLOOR, NO_RETURN, RING_M, UNKNOWN, VIEW_EDGE, Sweep
 
 LEAST_POINTS = 2  # One alone may be noise.
+TAIL_RATIO = 2  # A ring with so many times fewer points than the next holds only the noise of that one.
 LIMB_M = 0.6  # A stride puts a foot this far from the trunk.
 HIGH_SHARE = 0.4  # Of the way up the view.
 LYING_M = 0.45  # Nobody who lies on the floor is higher.
@@ -186,6 +187,8 @@ def _march(counts: Ints, nearest_m: Floats, floor: Ints) -> tuple[Floats, Floats
                 clear_m[sector] = ring * RING_M if is_open else clear_m[sector]
             if is_hit and first_hit[sector] < 0:
                 first_hit[sector] = ring
+                if ring + 1 < RINGS and counts[sector, ring + 1, OBSTACLE] > TAIL_RATIO * rays[OBSTACLE]:
+                    nearest_m[sector, ring, Z] = nearest_m[sector, ring + 1, Z]
             is_open &= not (is_hit or is_drop)
             if is_hit and nearest_m[sector, ring, TOP] > LYING_M:
                 break
@@ -201,7 +204,9 @@ def _anchors_m(counts: Ints, nearest_m: Floats, slopes: Floats, sensor_z_m: floa
         for ring in range(RINGS):
             if counts[sector, ring, OBSTACLE]:
                 hit = nearest_m[sector, ring]
-                if (hit[Z] - sensor_z_m) / max(hit[RANGE], 1e-6) > lowest + HIGH_SHARE * (highest - lowest):
+                slope = (hit[Z] - sensor_z_m) / max(hit[RANGE], 1e-6)
+                # What is above the sensor leaves the view at the top as the robot nears it.
+                if min(lowest + HIGH_SHARE * (highest - lowest), -VIEW_EDGE) < slope < VIEW_EDGE:
                     anchors_m[sector, ring] = hit[X:TOP]
                     queue.append((sector, ring))
     done = 0

@@ -29,7 +29,7 @@ class Sweep(NamedTuple):
     has_hit: Flags  # (rays,)
     hits_m: Floats  # (hits, 3), in the order of their rays, with heights from the ground
     is_thin: Flags  # (hits,), shown by a single ray: it may be false, and the next reading may miss it
-    # (hits, 3), a higher part of the same thing, or NaN. A heel below the view goes when its trunk does.
+    # (hits, 3), a part of the same thing that stays in view, or NaN. A heel goes when its trunk does.
     anchors_m: Floats
 
     @classmethod

@@ -140,6 +140,7 @@ FAULTS = {
     "warning stamps backwards": stamping("odom", lambda tick: 1000 + tick / 10 - 0.15 * (tick == 9)),
     "warning stamps 130 s ahead": stamping("scan", lambda tick: 1130 + tick / 10),
     "problem stamps arrives 0.50 s after": stamping("scan", lambda tick: 999.5 + tick / 10),
+    "warning stamps drives more slowly": stamping("scan", lambda tick: 999.7 + tick / 10),
     "problem transforms lidar's frame, adrift": reframing("scan"),
     "problem transforms depth camera's frame, adrift": reframing(DEPTH),
     "warning transforms too high to see legs": seeing("scan", mount=Mount(z_m=1.1)),
@@ -153,6 +154,11 @@ FAULTS = {
         "send": lambda message, tick: as_infrared(message)
     },
     "warning odometry speed does not": driving(0.0),
+    "warning odometry disagrees with its poses": {
+        "see": lambda seen, tick: replace(
+            seen, odometry=Odometry(0.06 * (tick // 2), linear_mps=2.1 * (tick % 2))
+        )
+    },
     "warning lidar 6 beams (behind)": seeing("scan", ranges_m=with_post(0.3)),
     "problem lidar move with it": driving(0.5, with_post(0.3)),
     "warning lidar are 0": seeing("scan", ranges_m=lambda scan: scan.ranges_m * (scan.ranges_m < 4)),
@@ -173,6 +179,30 @@ def test_a_healthy_robot_has_no_fault(record):
     assert [finding for finding in found if finding.level != "ok"] == []
     said = " ".join(finding.words for finding in found)
     assert "6 beams (behind) hit the robot's own body" in said and "their edges agree" in said
+
+
+def test_a_few_degrees_of_tilt_are_no_fault(record):
+    assert faults(record(**seeing("depth", mount=replace(CAMERA, pitch_rad=0.15)))) == []
+
+
+def test_each_of_two_lidars_is_checked(record):
+    def see(seen, tick):
+        return replace(seen, scan=[seen.scan, replace(seen.scan, ranges_m=np.full(360, np.nan))])
+
+    [fault] = faults(record(see=see), Config(ros={"scan": ["scan", "scan1"]}))
+    assert fault.words == "/scan1: The scans hold no usable range."
+
+
+@pytest.mark.parametrize(
+    ("frame", "words"), [("points", None), ("adrift", "no transform"), ("odom", "sensor's own")]
+)
+def test_a_robot_with_a_cloud_alone_is_checked(record, frame, words):
+    cloud = Rig(room(3.5), cloud_z_m=0.5).cloud()
+    framed = editing("points", lambda fields, tick: {"header": fields["header"] | {"frame_id": frame}})
+    found = findings(record(see=lambda seen, _: replace(seen, scan=None, depth=None, cloud=cloud), **framed))
+    said = [finding.words for finding in found if finding.level != "ok"]
+    assert [words in each for each in said] == [True] * bool(words)
+    assert any("shows the floor" in finding.words for finding in found) == (not words)
 
 
 @pytest.mark.parametrize("name", FAULTS)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from worlds import open_scan, started
 
-from heeler import ColourImage, Config, DepthImage, Force, Observation, Odometry, Pose, Sighting
+from heeler import ColourImage, Config, DepthImage, Force, Mount, Observation, Odometry, Pose, Sighting
 from heeler.core.decision import Reason
 from heeler.io.ros.decisions import Placing
 from heeler.io.ros.images import decode
@@ -221,3 +221,38 @@ def test_too_close_survives_compression():
     codes = np.array([[a / depth_m + b for depth_m in (-math.inf, 2.0)]]).astype(int).astype(np.uint16)
     data = struct.pack("<iff", 0, a, b) + cv2.imencode(".png", codes)[1].tobytes()
     assert decode(SimpleNamespace(format="32FC1; compressedDepth", data=data)).tolist() == [[-math.inf, 2.0]]
+
+
+def test_a_silent_localiser_is_given_no_grace_beyond_the_cores():
+    observer, given = Observer(is_live=True), []
+    for tick, now_s in enumerate(100 + np.arange(6) / 10):
+        send(
+            observer,
+            Observation(now_s, Odometry(), map_from_odom=Pose() if tick in (0, 1, 4) else None),
+            now_s,
+        )
+        given.append(observer.observe(now_s).map_from_odom is not None)
+    assert given == [True, True, False, False, True, False]
+
+
+@pytest.mark.parametrize(("late_s", "step_s"), [(0.11, 0.1 / 360), (0.002, 0.0)])
+def test_a_scan_is_deskewed_unless_its_stamp_cannot_be_its_first_beams(late_s, step_s):
+    observer = Observer(is_live=True)
+    send(observer, Observation(100.0, scan=replace(open_scan(), time_step_s=0.1 / 360)), 100.0 + late_s)
+    assert observer.observe(100.2).scan.time_step_s == pytest.approx(step_s)
+
+
+@pytest.mark.parametrize(
+    ("given_rad", "child_pitch_rad", "read_rad"),
+    [((0.05, -0.1), 0.0, (0.05, -0.1)), ((0.0, 0.3), 0.2, (0.0, 0.1)), ((math.pi, 0.1), 0.0, (0.0, 0.0))],
+)
+def test_the_bases_attitude_comes_from_the_odometry(given_rad, child_pitch_rad, read_rad):
+    scan = open_scan(mount=Mount(pitch_rad=child_pitch_rad))
+    observation = Observation(1.0, Odometry(0.0, 0.0, 2.0, 0.0, 0.0, *given_rad), scan)
+    odometry, lidar = sensed(observation, Config().camera)
+    odometry.messages[-1].fields["child_frame_id"] = "scan"
+    observer = Observer()
+    observer.receive("tf", received(Message("", TRANSFORMS, {"transforms": [lidar.mount]})), 1.0)
+    observer.receive("odometry", received(odometry.messages[-1]), 1.0)
+    read = observer.observe(1.0).odometry
+    assert (read.roll_rad, read.pitch_rad, read.yaw_rad) == pytest.approx((*read_rad, 2.0), abs=1e-5)

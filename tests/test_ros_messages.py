@@ -31,7 +31,7 @@ def image(data, encoding, width, height, step, is_bigendian=False):
 
 def laser(stamp_s):
     limits = {"angle_min": 0.0, "angle_increment": 0.1, "range_min": 0.1, "range_max": 5.0}
-    return Message(header=header("/laser", stamp_s), ranges=[1.0], **limits)
+    return Message(header=header("/laser", stamp_s), ranges=[1.0], time_increment=0.0, **limits)
 
 
 def observed(time_s=100.0, *links, **messages):

@@ -39,7 +39,7 @@ def test_the_launch_file_gives_options_that_the_node_takes(monkeypatch):
     context = (
         get_command(app).commands["run"].make_context("run", [*node["arguments"], *ros_args, "--port=1"])
     )
-    assert (str(context.params["config_file"]), context.params["scan"]) == ("my robot.toml", "/front/scan")
+    assert (str(context.params["config_file"]), context.params["scan"]) == ("my robot.toml", ["/front/scan"])
     assert (context.meta["ros_args"], context.params["port"]) == (ros_args, 1)
 
 

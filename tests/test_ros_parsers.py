@@ -18,11 +18,12 @@ from heeler import ConfigError, InputError, Mount, Observation, Scan, Sighting
 from heeler.cli.seeds import parse_seeds
 from heeler.io.recording import codec
 from heeler.io.ros.bags import open_bag
+from heeler.io.ros.clouds import CLOUD
 from heeler.io.ros.images import COLOUR_ENCODINGS, DEPTH_ENCODINGS, decode
 from heeler.io.ros.messages import Message, header, typestore
 from heeler.io.ros.observer import to_grid
 from heeler.io.ros.readings import IMAGE, SCAN
-from heeler.io.ros.sightings import CLOUD, to_cloud, to_sightings
+from heeler.io.ros.sightings import to_cloud, to_sightings
 from heeler.io.ros.sqlite_pages import rows
 
 SCANS = 40

@@ -19,7 +19,8 @@ from rig import PATIENCE_S, SIM_TIME, Rig
 
 from heeler import Companion, Mount
 from heeler.io.ros.bags import open_bag
-from heeler.io.ros.sightings import CLOUD, to_sightings
+from heeler.io.ros.clouds import CLOUD
+from heeler.io.ros.sightings import to_sightings
 from heeler.ros.session import open_session
 
 HEELER = Path(sys.executable).parent / "heeler"

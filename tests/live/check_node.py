@@ -12,6 +12,7 @@ from threading import Event
 
 import numpy as np
 import pytest
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rig import PATIENCE_S, SIM_TIME, Rig
 
@@ -22,8 +23,10 @@ from heeler import (
     ConfigError,
     DepthImage,
     Force,
+    InputError,
     Mount,
     Odometry,
+    PointCloud,
     Pose,
     Sighting,
     Twist,
@@ -40,6 +43,7 @@ from heeler.ros.parameters import given_parameters, with_changes
 from heeler.ros.sensors import Sensors
 from heeler.ros.session import message_class, open_session
 from heeler.ros.wheels import Wheels
+from heeler.tracking.visual.profiles import Profiles
 
 NUMBERS = count()
 
@@ -404,3 +408,94 @@ def test_it_searches_the_map_that_is_published_and_takes_an_answer(stage):
     extras["map_from_odom"] = None  # The localiser dies.
     assert rig.call("find").success
     rig.run(lambda: stage.ticks[-1][0].map_from_odom is None and rig.status["reason"] == "localisation_lost")
+
+
+def floor_cloud():
+    """Level floor out to 5 m, from half a metre up."""
+    ranges_m, bearings_rad = np.mgrid[0.3:5:60j, -math.pi : math.pi : 300j].reshape(2, -1)
+    points_m = [
+        ranges_m * np.cos(bearings_rad),
+        ranges_m * np.sin(bearings_rad),
+        np.full(len(ranges_m), -0.5),
+    ]
+    return PointCloud(np.column_stack(points_m).astype(np.float32), mount=Mount(z_m=0.5))
+
+
+def test_it_drives_by_a_cloud_but_not_by_one_whose_origin_is_unknown(stage):
+    rig, cloud, frames = stage.rig(), floor_cloud(), ["base_footprint"]
+    rig.observation = lambda plain=rig.observation: replace(plain(), scan=None, cloud=cloud)
+    publish = rig.robot.publish
+
+    def reframed(message):
+        if message.topic == "points":
+            message.fields["header"]["frame_id"] = frames[-1]
+        publish(message)
+
+    rig.robot.publish = reframed
+    stage.start()
+    rig.run(lambda: "is not the sensor's own" in str(rig.status.get("notice")))
+    assert not rig.call("follow").success
+    frames.append("points")
+    rig.get_moving()
+    assert np.array_equal(stage.ticks[-1][0].cloud.points_m, cloud.points_m)
+    frames.append("adrift")
+    rig.run(lambda: rig.speeds[-1] == 0 and rig.status["reason"] == "bad_scan")
+    rig.run(lambda: "no transform" in str(rig.status["notice"]))
+
+
+def test_a_cameras_cloud_is_not_read_beside_its_depth_but_a_lidars_is(stage):
+    rig, depth = stage.rig(), DepthImage(np.full((48, 64), 900, np.uint16), mount=Mount(z_m=1.0))
+    clouds, publish = [floor_cloud(), floor_cloud()], rig.robot.publish
+    rig.observation = lambda plain=rig.observation: replace(plain(), scan=None, depth=depth, cloud=clouds)
+    names = {"points": "camera/depth/points", "points1": "velodyne/points"}
+    rig.robot.publish = lambda sent: publish(sent._replace(topic=names.get(sent.topic, sent.topic)))
+    stage.start()
+    rig.run(lambda: stage.ticks and stage.ticks[-1][0].cloud and stage.ticks[-1][0].depth)
+    assert stage.sensors.topics["cloud"] == f"{stage.namespace}/velodyne/points"
+
+
+def test_it_reads_two_lidars_and_needs_both(stage):
+    rig = stage.rig()
+    plain = rig.observation
+    stage.start("-p", "ros.scan:=[scan, scan1]")
+    rig.run(lambda: rig.status.get("notice") == f"Waiting for {stage.namespace}/scan1.")
+    rear = replace(plain().scan, mount=Mount(x_m=-0.1, z_m=0.2))
+    rig.observation = lambda: replace(plain(), scan=[plain().scan, rear])
+    rig.get_moving()
+    assert [(scan.sensor, scan.mount.x_m) for scan in stage.ticks[-1][0].scans] == [
+        ("scan", 0),
+        ("scan2", -0.1),
+    ]
+    rig.observation = plain
+    rig.run(lambda: rig.speeds[-1] == 0 and rig.status["reason"] == "stale_scan")
+
+
+def test_ticks_go_on_while_a_start_reads_files_and_a_stop_cancels_it(stage, monkeypatch):
+    rig, is_reading, is_read = stage.rig(), Event(), Event()
+    stage.start()
+    rig.get_ready()
+    monkeypatch.setattr(Profiles, "has", lambda *_: is_reading.set() or not is_read.wait(PATIENCE_S))
+    kind = message_class("rcl_interfaces/srv/SetParametersAtomically")
+    client = rig.session.node.create_client(kind, "heeler/follow_with")
+    rig.wait(client.service_is_ready)
+    asked = client.call_async(kind.Request(parameters=[Parameter("label", value="ann").to_parameter_msg()]))
+    rig.run(is_reading.is_set)
+    ticks = len(stage.ticks)
+    rig.run(lambda: len(stage.ticks) > ticks + 3)
+    assert rig.call("stop").success and not asked.done()
+    is_read.set()
+    rig.run(asked.done)
+    rig.run_for(5)
+    assert "cancelled" in asked.result().result.reason and not any(rig.speeds)
+
+
+def test_a_map_that_is_refused_does_not_end_it(stage, monkeypatch):
+    def refuse(*_, **__):
+        raise InputError("The map is too large.")
+
+    monkeypatch.setattr(Companion, "use_maps", refuse)
+    rig = stage.rig()
+    rig.robot.publish(map_message("map", Grid(np.zeros((9, 9), np.int8), 0.1), 0.0))
+    stage.start()
+    rig.run(lambda: "The map is too large." in str(rig.status.get("notice")))
+    assert not rig.call("follow").success and not stage.running.done()

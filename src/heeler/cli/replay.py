@@ -17,6 +17,7 @@ from heeler.cli.options import (
     parse_numbers,
     require_distinct,
 )
+from heeler.cli.ros_args import TopicOption, TopicsOption
 
 COLUMNS = (
     "time_s",
@@ -28,7 +29,6 @@ COLUMNS = (
     "target_y_m",
     "target_state",
 )
-TopicOption = Annotated[str | None, typer.Option(metavar="TOPIC", help="Needed only if the bag has several.")]
 MapOption = Annotated[
     Path | None, typer.Option("--map", metavar="YAML", help="A map: nobody is tracked inside its walls.")
 ]
@@ -52,9 +52,10 @@ def replay(
     start_s: Annotated[
         float, typer.Option(min=0, help="When to start following, from the bag's start.")
     ] = 0.0,
-    colour: TopicOption = None,
-    depth: TopicOption = None,
-    scan: TopicOption = None,
+    colour: TopicsOption = None,
+    depth: TopicsOption = None,
+    scan: TopicsOption = None,
+    cloud: TopicsOption = None,
     odometry: TopicOption = None,
     force: TopicOption = None,
     picture: Annotated[
@@ -70,6 +71,7 @@ def replay(
 ) -> None:
     """Run the whole stack on a bag or a recording, and write what it would have decided."""
     from heeler.cli.replay_sources import Wishes, replaying
+    from heeler.core.config import Config
     from heeler.core.decision import Reason, TargetState
     from heeler.io.maps import load_map
     from heeler.io.overhead import overhead_writer
@@ -79,7 +81,14 @@ def replay(
     require_distinct(
         bag=bag_path, CSV=out, picture=picture, map=occupancy_map, settings=config_file, detector=detector
     )
-    named = {"colour": colour, "depth": depth, "scan": scan, "odometry": odometry, "force": force}
+    named = {
+        "colour": colour,
+        "depth": depth,
+        "scan": scan,
+        "cloud": cloud,
+        "odometry": odometry,
+        "force": force,
+    }
     paths = {"occupancy": occupancy_map, "ignore": ignore_map}
     wishes = Wishes(
         load_config(config_file) if config_file else None,
@@ -89,7 +98,7 @@ def replay(
         size,
         parse_numbers(target, "--target", "x,y") if target else None,
         start_s,
-        {role: topic for role, topic in named.items() if topic},
+        Config(ros=named).ros.model_dump(include=set(named), exclude_none=True),
         {name: load_map(path) for name, path in paths.items() if path},
     )
     reasons: Counter[Reason] = Counter()
@@ -97,7 +106,7 @@ def replay(
     with (
         replaying(bag_path, wishes) as source,
         csv_writer(out, COLUMNS) as write_row,
-        overhead_writer(picture, source.config.robot.footprint) as draw,
+        overhead_writer(picture, source.config) as draw,
     ):
         for observation, decision, time_s in source.ticks():
             seen = decision.target if decision.target_state is TargetState.TRACKING else None
@@ -113,6 +122,6 @@ def replay(
     for remark in source.remarks():
         say(remark)
     if not reasons:
-        say(f"The bag has no scan or picture after {start_s:g} s.")
+        say(f"The bag has no scan, cloud or picture after {start_s:g} s.")
     elif set(states) == {TargetState.NONE} and source.chooses:
         say("Nobody was there to choose in the first second. Try --start-s or --target.")

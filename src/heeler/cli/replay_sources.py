@@ -1,7 +1,7 @@
 """What `heeler replay` can run on: anyone's bag, or a recording that brings its own settings and orders."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,11 +12,12 @@ from heeler.cli.options import build_companion, load_config, load_detector, name
 from heeler.companion import Companion
 from heeler.core.config import Config
 from heeler.core.decision import Decision
-from heeler.core.errors import ConfigError
+from heeler.core.errors import ConfigError, InputError
 from heeler.core.grid import Grid
 from heeler.core.observation import Observation
 from heeler.io.recording.playback import Recording, is_recording, open_recording
 from heeler.io.ros.bags import Bag, open_bag
+from heeler.io.ros.roles import SENSOR_KINDS, Wanted
 from heeler.perception.hub import hub_name
 
 Ticks = Iterator[tuple[Observation, Decision, float]]  # With the time from the start.
@@ -32,7 +33,7 @@ class Wishes(NamedTuple):
     size: str | None
     position_m: tuple[float, float] | None
     start_s: float
-    topics: dict[str, str]
+    topics: dict[str, Wanted]
     maps: dict[str, Grid]
 
 
@@ -61,7 +62,7 @@ class BagSource:
         bag, wishes = self._bag, self._wishes
         say("Reading " + ", ".join(f"{role} from {topic}" for role, topic in bag.topics.items()) + ".")
         for role, topics in bag.passed_over.items():
-            say(f"Not reading {', '.join(topics)}; --{role} chooses another {role} topic.")
+            say(f"Not reading {', '.join(topics)}; --{role} names the {role} topics to read.")
         companion = _companion(self.config, wishes.controller, wishes.detector)
         companion.use_maps(**wishes.maps, memory={})
         companion.follow(position_m=wishes.position_m)
@@ -140,8 +141,22 @@ def replaying(path: Path, wishes: Wishes) -> Iterator[BagSource | RecordingSourc
         with open_recording(path) as recording:
             yield RecordingSource(recording, wishes)
     else:
-        with open_bag(path, wishes.topics) as bag:
-            yield BagSource(bag, wishes)
+        with ExitStack() as stack:
+            yield BagSource(_open(stack, path, wishes), wishes)
+
+
+def _open(stack: ExitStack, path: Path, wishes: Wishes) -> Bag:
+    """By the topics in the settings, unless the bag is evidently another robot's."""
+    if wishes.config and (
+        topics := wishes.config.ros.model_dump(include=set(SENSOR_KINDS), exclude_none=True)
+    ):
+        try:
+            return stack.enter_context(open_bag(path, topics | wishes.topics))
+        except InputError as error:
+            bag = stack.enter_context(open_bag(path, wishes.topics))
+            say(f"The topics in the settings do not fit, and are ignored. {error}")
+            return bag
+    return stack.enter_context(open_bag(path, wishes.topics))
 
 
 def _companion(config: Config, controller: str | None, detector: str | None) -> Companion:

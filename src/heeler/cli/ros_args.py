@@ -12,6 +12,12 @@ from heeler.core.errors import ConfigError
 TopicOption = Annotated[
     str | None, typer.Option(metavar="TOPIC", help="Needed only if there are several; none leaves it out.")
 ]
+TopicsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="TOPIC", help="Needed only if there are several. Repeat it to read more; none reads none."
+    ),
+]
 
 
 class RosCommand(TyperCommand):
@@ -33,15 +39,19 @@ def ros_args(ctx: typer.Context) -> list[str]:
 
 def ask(role: str, rivals: list[str]) -> str | None:
     """Have the user choose among several topics, if there is a terminal to ask at."""
+    from heeler.io.ros.roles import REPEATABLE_KINDS
     from heeler.ros.discovery import OPTIONAL_ROLES
 
     if role in OPTIONAL_ROLES:
         return None
+    more = f" To read several sensors, repeat --{role}." * (role in REPEATABLE_KINDS)
     if not sys.stdin.isatty():
-        raise ConfigError(f"There are several {role} topics. Choose with --{role} from: {', '.join(rivals)}.")
+        raise ConfigError(
+            f"There are several {role} topics. Choose with --{role} from: {', '.join(rivals)}.{more}"
+        )
     choices = {str(number): topic for number, topic in enumerate([*rivals, "none"], 1)}
     say(f"There are several {role} topics:\n" + "\n".join(f"  {n}. {topic}" for n, topic in choices.items()))
     while (answer := typer.prompt("Which one", default="1", err=True).strip()) not in choices:
         say(f"Type a number from 1 to {len(choices)}.")
-    say(f"Next time, give --{role} {choices[answer]} or set ros.{role}.")
+    say(f"Next time, give --{role} {choices[answer]} or set ros.{role}.{more}")
     return choices[answer]

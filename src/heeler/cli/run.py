@@ -23,7 +23,7 @@ from heeler.cli.options import (
 )
 from heeler.cli.page import ListenOption, PortOption, serving
 from heeler.cli.replay import IgnoreMapOption, MapOption
-from heeler.cli.ros_args import TopicOption, ask, ros_args
+from heeler.cli.ros_args import TopicOption, TopicsOption, ask, ros_args
 from heeler.core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -39,9 +39,10 @@ def run(
     velocity: Annotated[
         str | None, typer.Option(metavar="TOPIC", help="The topic to drive. Default: cmd_vel.")
     ] = None,
-    colour: TopicOption = None,
-    depth: TopicOption = None,
-    scan: TopicOption = None,
+    colour: TopicsOption = None,
+    depth: TopicsOption = None,
+    scan: TopicsOption = None,
+    cloud: TopicsOption = None,
     odometry: TopicOption = None,
     force: TopicOption = None,
     occupancy_map: MapOption = None,
@@ -90,8 +91,10 @@ def run(
             require_writable(model)
         paths = {"occupancy": occupancy_map, "ignore": ignore_map, "no_go": no_go_map}
         maps = {name: load_map(path) for name, path in paths.items() if path}
-        topics = {"colour": colour, "depth": depth, "scan": scan, "odometry": odometry, "force": force}
-        options = _ros_settings(**topics, velocity=velocity, map="none" if occupancy_map else None)
+        topics = {"colour": colour, "depth": depth, "scan": scan, "cloud": cloud}
+        options = _ros_settings(
+            **topics, odometry=odometry, force=force, velocity=velocity, map="none" if occupancy_map else None
+        )
         if model and model.exists():
             options["deep_mpc.model_file"] = str(model)
         config = with_target(_settings(session, config_file, options), class_name, size)
@@ -112,15 +115,16 @@ def run(
             node.offer_services(model)
             session.say("Ready. It stands still until told to start.")
             node.run(until=has_ended)
+        node.close()
         if model:
-            session.say(node.save_model(model))
+            session.say(node.begin_saving(model)())
 
 
 def perceive(
     ctx: typer.Context,
     config_file: ConfigOption = None,
     colour: TopicOption = None,
-    depth: TopicOption = None,
+    depth: TopicsOption = None,
     person: Annotated[
         str | None, typer.Option(metavar="NAME", help="Label whoever was saved under this profile.")
     ] = None,
@@ -142,7 +146,7 @@ def perceive(
         perceive_on(session, config, spotter, ask, until=has_ended)
 
 
-def _ros_settings(**options: str | None) -> dict[str, Any]:
+def _ros_settings(**options: str | list[str] | None) -> dict[str, Any]:
     return {f"ros.{name}": value for name, value in options.items() if value}
 
 

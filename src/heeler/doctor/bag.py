@@ -3,17 +3,10 @@
 from pathlib import Path
 
 from heeler.core.config.ros import RosConfig
-from heeler.doctor.sample import Sample, Stream
+from heeler.doctor.sample import Sample, Stream, rivals_of
 from heeler.io.ros.bag_files import Topic, open_reader
-from heeler.io.ros.topics import (
-    NOT_DEPTH,
-    ROLE_OF_TYPE,
-    SENSOR_ROLES,
-    Endpoint,
-    assign_roles,
-    image_role,
-    rank,
-)
+from heeler.io.ros.roles import SENSOR_KINDS
+from heeler.io.ros.topics import ROLE_OF_TYPE, Endpoint, assign_roles, cloud_role, image_role
 
 
 def sample_bag(path: Path, config: RosConfig, duration_s: float) -> Sample:
@@ -33,19 +26,17 @@ def sample_bag(path: Path, config: RosConfig, duration_s: float) -> Sample:
                 streams[name].damaged += 1
             else:
                 streams[name].add(message, arrival_s)
-    wanted = {role: topic for role in SENSOR_ROLES if (topic := getattr(config, role))}
-    left_out = {role for role, topic in wanted.items() if topic.lower() == "none"}
-    roles = {topic: _role(stream) for topic, stream in streams.items() if stream.kept or stream.damaged}
-    offered = {topic: role for topic, role in roles.items() if role not in left_out}
-    uses = assign_roles(offered, {role: topic for role, topic in wanted.items() if role not in left_out})
-    rivals = {
-        role: rank([t for t, its in offered.items() if its == role]) for role in (*SENSOR_ROLES, NOT_DEPTH)
-    }
+    wanted = config.model_dump(include=set(SENSOR_KINDS), exclude_none=True)
+    offered = {topic: _role(stream) for topic, stream in streams.items() if stream.kept or stream.damaged}
+    uses = assign_roles(offered, wanted)
+    rivals = rivals_of(offered, wanted)
     return Sample(streams, uses, rivals, types, start_s, end_s, is_whole=reader.is_whole)
 
 
 def _role(stream: Stream) -> str:
     role = ROLE_OF_TYPE[stream.type_name]
+    if role == "cloud":
+        return cloud_role(stream.topic, stream.frame if stream.kept else "")
     return image_role(stream.topic, stream.newest) if role == "colour" and stream.kept else role
 
 

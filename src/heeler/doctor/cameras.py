@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -9,24 +10,26 @@ from heeler.core.camera import Camera
 from heeler.core.config import Config
 from heeler.core.kinematics import wrap
 from heeler.core.observation import DepthImage
-from heeler.doctor.findings import SENSORS, Finding, ok, problem, warning
+from heeler.doctor.findings import Finding, name_of, ok, problem, warning
 from heeler.doctor.floor import Floor, fit_floor
 from heeler.doctor.registration import misalignment
 from heeler.doctor.sample import Sample
+from heeler.io.ros.roles import IMAGE_KINDS, kind_of
+from heeler.sensors.ground import MOST_TILT, STEEPEST_RAMP
 
 PLAUSIBLE_M = (0.15, 20.0)  # For the median depth.
 DARKEST = 15
-MOST_TILT_RAD = 0.035
+HARMLESS_TILT_RAD = MOST_TILT - STEEPEST_RAMP  # What the estimate of the ground takes up, even on a ramp.
 MOST_SHIFT = 0.02  # Of the picture's width.
 CALIBRATE = "Calibrate it with camera_calibration, or set camera.field_of_view_rad from its data sheet."
 UNITS = "Have the driver send 16-bit millimetres or float metres."
 
 
 def check_cameras(sample: Sample, config: Config) -> Iterator[Finding]:
-    for role in ("colour", "depth"):
+    for role in sample.roles(*IMAGE_KINDS):
         if not (images := sample.readings(role)):
             continue
-        camera, name = Camera.of(images[-1], config.camera), SENSORS[role]
+        camera, name = Camera.of(images[-1], config.camera), name_of(role)
         view = f"{math.degrees(camera.field_of_view_rad):.0f}°"
         if images[-1].intrinsics:
             yield ok(
@@ -35,21 +38,29 @@ def check_cameras(sample: Sample, config: Config) -> Iterator[Finding]:
         else:
             cause = "is not calibrated" if sample.heard(f"{role}_info") else "has no camera_info beside it"
             is_guessed = config.camera.field_of_view_rad == Config().camera.field_of_view_rad
-            if role == "depth" and is_guessed:
+            if kind_of(role) == "depth" and is_guessed:
                 yield problem("camera", f"The {name} {cause}. The robot will not drive.", CALIBRATE)
             else:
                 yield warning(
                     "camera", f"The {name} {cause}, so its view is taken to be {view} wide.", CALIBRATE
                 )
-        if role == "colour" and max(np.quantile(image.pixels[::8, ::8], 0.95) for image in images) < DARKEST:
+        if (
+            kind_of(role) == "colour"
+            and max(np.quantile(image.pixels[::8, ::8], 0.95) for image in images) < DARKEST
+        ):
             yield warning(
                 "camera", "The colour pictures are almost black.", "Uncover the lens, or add light."
             )
 
 
 def check_depth(sample: Sample, config: Config) -> Iterator[Finding]:
-    if not (images := sample.readings("depth")):
-        return
+    for role in (roles := sample.roles("depth")):
+        if (stream := sample.heard(role)) and (images := sample.readings(role)):
+            for finding in _check_depths(sample, role, images, config):
+                yield finding.about(stream.topic) if len(roles) > 1 else finding
+
+
+def _check_depths(sample: Sample, role: str, images: list[DepthImage], config: Config) -> Iterator[Finding]:
     is_whole = images[-1].pixels.dtype.kind == "u"
     values = np.concatenate([image.pixels[::8, ::8].ravel() for image in images]).astype(float)
     known = values[np.isfinite(values) & (values > 0)]
@@ -64,7 +75,7 @@ def check_depth(sample: Sample, config: Config) -> Iterator[Finding]:
         return
     yield ok("depth", f"{words}, and {len(known) / len(values):.0%} of the pixels are known.")
     yield _floor(images, config)
-    yield from _registration(sample, config)
+    yield from _registration(sample, role, config)
 
 
 def _floor(images: list[DepthImage], config: Config) -> Finding:
@@ -92,10 +103,10 @@ def _floor(images: list[DepthImage], config: Config) -> Finding:
         advice = f"If the height in {source} is right, depth is {ratio:.2g} times too large. {UNITS}"
         return problem("depth", f"{words}.", advice)
     roll_rad = wrap(floor.roll_rad - mount.roll_rad)
-    words += f", and rolled by {_degrees(roll_rad)} more" if abs(roll_rad) > MOST_TILT_RAD / 2 else ""
+    words += f", and rolled by {_degrees(roll_rad)} more" if abs(roll_rad) > HARMLESS_TILT_RAD / 2 else ""
     excess = max(
         abs(floor.height_m - mount.z_m) / (config.guard.step_m + 0.02 * mount.z_m),
-        math.hypot(tilt_rad, roll_rad) / MOST_TILT_RAD,
+        math.hypot(tilt_rad, roll_rad) / HARMLESS_TILT_RAD,
     )
     if excess <= 1:
         return ok("depth", f"{words}.")
@@ -103,9 +114,16 @@ def _floor(images: list[DepthImage], config: Config) -> Finding:
     return (problem if excess > 2 else warning)("depth", words, f"Correct {source}.", settings)
 
 
-def _registration(sample: Sample, config: Config) -> Iterator[Finding]:
-    colour, depth = sample.heard("colour"), sample.heard("depth")
-    pairs = [(o.colours[0], o.depths[0]) for o, _ in sample.ticks if o.colours and o.depths]
+def _registration(sample: Sample, role: str, config: Config) -> Iterator[Finding]:
+    """Against the colour camera that is listed in the same place."""
+    colour_role = role.replace("depth", "colour")
+    colour, depth = sample.heard(colour_role), sample.heard(role)
+    pairs = [
+        pair
+        for seen, _ in sample.ticks
+        for pair in product(seen.colours, seen.depths)
+        if (pair[0].sensor, pair[1].sensor) == (colour_role, role)
+    ]
     if not (colour and depth and pairs):
         return
     is_one_frame = colour.frame == depth.frame

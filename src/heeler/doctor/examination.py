@@ -2,6 +2,7 @@
 
 from heeler.core.config import Config
 from heeler.doctor.cameras import check_cameras, check_depth
+from heeler.doctor.clouds import check_clouds
 from heeler.doctor.findings import Finding
 from heeler.doctor.lidar import check_lidar
 from heeler.doctor.mounts import check_transforms
@@ -21,6 +22,7 @@ CHECKS = (
     check_transforms,
     check_odometry,
     check_lidar,
+    check_clouds,
     check_cameras,
     check_depth,
 )

@@ -1,4 +1,7 @@
-"""Where the floor is in a depth picture, whatever tf says."""
+"""Where the floor is in a depth picture, whatever tf says.
+
+The core's estimate of the ground starts from the mount and from depth in metres, which are in doubt here.
+"""
 
 import math
 from dataclasses import replace

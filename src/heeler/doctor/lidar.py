@@ -19,8 +19,13 @@ MOVED_M = 0.3
 
 
 def check_lidar(sample: Sample, config: Config) -> Iterator[Finding]:
-    if not (scans := sample.readings("scan")):
-        return
+    for role in (roles := sample.roles("scan")):
+        if (stream := sample.heard(role)) and (scans := sample.readings(role)):
+            for finding in _check_scans(sample, scans, config):
+                yield finding.about(stream.topic) if len(roles) > 1 else finding
+
+
+def _check_scans(sample: Sample, scans: list[Scan], config: Config) -> Iterator[Finding]:
     scan = scans[-1]
     ranges_m = np.array([s.ranges_m for s in scans if len(s.ranges_m) == len(scan.ranges_m)], dtype=float)
     is_hit = (ranges_m > max(scan.range_min_m, 0)) & (ranges_m < scan.range_max_m)

@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 from heeler.core.config.ros import RosConfig
-from heeler.doctor.sample import Sample, Stream, Velocity
-from heeler.io.ros.topics import NOT_DEPTH, SENSOR_ROLES
+from heeler.doctor.sample import Sample, Stream, Velocity, rivals_of
 from heeler.ros.discovery import TYPES, Discovery, likeliest
 from heeler.ros.drivers import velocity_topics
 from heeler.ros.graph import published_topics, publishers, subscribe, subscribers
@@ -37,7 +36,7 @@ def sample_robot(session: Session, config: RosConfig, duration_s: float) -> Samp
     return Sample(
         streams,
         uses,
-        {role: discovery.candidates(role) for role in (*SENSOR_ROLES, NOT_DEPTH)},
+        rivals_of(discovery.offered, discovery.chosen),
         {name: topic.type_name for name, topic in published_topics(session).items()},
         start_s,
         session.now_s,

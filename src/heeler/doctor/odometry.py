@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from heeler.core.config import Config
-from heeler.core.kinematics import wrap
+from heeler.core.kinematics import STOP, Twist, wrap
 from heeler.doctor.findings import Finding, problem, warning
 from heeler.doctor.sample import Sample, Stream
 from heeler.io.ros.observer import Observer
-from heeler.sensors.odometry import is_sound
+from heeler.sensors.odometry import PoseHistory, is_sound
 
-MOVING_MPS = 0.08
+MOVED_M = 0.2
+FEWEST_MOVES, MOST_CONTRADICTED = 5, 0.1
 FASTEST_MPS, JUMP_M = 10.0, 0.2
 MOST_RESETS = 2
 AGREEING = 0.02  # Metres and radians.
@@ -29,7 +30,7 @@ def check_odometry(sample: Sample, config: Config) -> Iterator[Finding]:
         advice = "Check the wheel size and units in the base's driver."
         yield problem("odometry", "Odometry is not finite, or is far beyond what a base can do.", advice)
     else:
-        yield from _speed(sample)
+        yield from _speed(stream, config)
         yield from _agreement(sample, stream)
 
 
@@ -39,15 +40,26 @@ def _jumps(stream: Stream) -> int:
     return int((np.hypot(*steps_m) > JUMP_M + FASTEST_MPS * steps_s).sum())
 
 
-def _speed(sample: Sample) -> Iterator[Finding]:
-    if len(readings := sample.readings("odometry")) <= 5:
-        return
-    stamps_s, *places_m, speeds_mps = np.array([(r.stamp_s, r.x_m, r.y_m, r.linear_mps) for r in readings]).T
-    moved_mps = np.hypot(*np.diff(places_m)) / np.diff(stamps_s).clip(min=1e-3)
-    is_moving = moved_mps > MOVING_MPS
-    if is_moving.sum() >= 5 and np.median(np.abs(speeds_mps[1:][is_moving]) / moved_mps[is_moving]) < 0.3:
+def _speed(stream: Stream, config: Config) -> Iterator[Finding]:
+    """By the core's own check, on every message: those that meet a tick may all be spikes, or all zeros."""
+    observer, history = Observer(), PoseHistory(config.robot)
+    places_m, speeds, contradicted = [], [], 0
+    for arrival_s, message in stream.kept:
+        observer.receive("odometry", message, arrival_s)
+        if (odometry := observer.observe(arrival_s).odometry) and is_sound(odometry):
+            history.update(odometry, arrival_s)
+            places_m.append(odometry.pose[:2])
+            speeds.append(Twist(odometry.linear_mps, odometry.angular_radps))
+            contradicted += history.velocity != speeds[-1]
+    moves = max(contradicted, sum(speed != STOP for speed in speeds))
+    if set(speeds) == {STOP} and math.dist(places_m[0], places_m[-1]) > MOVED_M:
         words = "The odometry's position moves but its speed does not, so Heeler works out a rougher one."
         yield warning("odometry", words, "Have the driver fill in twist, or use robot_localization's output.")
+    elif contradicted >= max(FEWEST_MOVES, MOST_CONTRADICTED * moves):
+        count = f"{contradicted} of {len(speeds)}"
+        words = f"The speed on {stream.topic} disagrees with its poses in {count} messages"
+        advice = "Have the driver measure twist between encoder counts, or use an EKF's output."
+        yield warning("odometry", f"{words}, so Heeler works out a rougher one from them.", advice)
 
 
 def _agreement(sample: Sample, chosen: Stream) -> Iterator[Finding]:

@@ -23,7 +23,7 @@ Builder = Callable[[Config, Detector], Companion]
 
 
 def check_speed(sample: Sample, config: Config, detector: Detector, build: Builder) -> Iterator[Finding]:
-    ticks = [tick for tick in sample.ticks if tick.observation.colours or tick.observation.scans]
+    ticks = [tick for tick in sample.ticks if (seen := tick.observation).colours or seen.scans or seen.clouds]
     ticks = [tick for tick in ticks if tick.observation.colours] or ticks
     if len(ticks := ticks[-MOST_TICKS:]) < 3:
         return

@@ -9,10 +9,11 @@ from heeler.core.config import Config
 from heeler.doctor.findings import SENSORS, Finding, ok, problem, warning
 from heeler.doctor.sample import Sample, Stream
 from heeler.doctor.topics import is_best_effort
+from heeler.io.ros.roles import RANGE_KINDS, kind_of
 from heeler.io.ros.stamps import MOST_AHEAD_S, OTHER_CLOCK_S
-from heeler.sensors.health import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, TIMEOUT_PERIODS
+from heeler.sensors.health import LEAST_TIMEOUT_S, LONGEST_PERIOD_S, MOST_LAG_S, TIMEOUT_PERIODS
 
-GUARDED = ("odometry", "scan", "depth")  # The robot halts when one of these is late.
+GUARDED = ("odometry", *RANGE_KINDS)  # The robot halts when one of these is late.
 SLOWEST_CAMERA_HZ = 5.0
 MOST_DROPPED = 0.05
 AHEAD_S = 0.05
@@ -21,7 +22,7 @@ YEAR_2001_S = 1e9  # A clock that reads less counts from a start of its own.
 
 
 def check_rates(sample: Sample, config: Config) -> Iterator[Finding]:
-    for role in SENSORS:
+    for role in sample.roles(*SENSORS):
         if not (stream := sample.heard(role)):
             continue
         if not (steps_s := _steps_s(stream)).size:
@@ -50,31 +51,34 @@ def _period_s(steps_s: Floats) -> float:
 
 def _rate(stream: Stream, role: str, period_s: float) -> Finding:
     words, advice = f"{stream.topic} runs at {1 / period_s:.1f} Hz", "Raise its driver's rate to 10 Hz."
-    if role in GUARDED and period_s > LONGEST_PERIOD_S:
+    if kind_of(role) in GUARDED and period_s > LONGEST_PERIOD_S:
         return problem("rates", f"{words}, which counts as a failed sensor.", advice)
-    if role in GUARDED and (share := LEAST_TIMEOUT_S / (TIMEOUT_PERIODS * period_s)) < 0.95:
+    if kind_of(role) in GUARDED and (share := LEAST_TIMEOUT_S / (TIMEOUT_PERIODS * period_s)) < 0.95:
         return warning("rates", f"{words}, so the robot keeps to {share:.0%} of its top speed.", advice)
-    if role not in GUARDED and period_s > 1.02 / SLOWEST_CAMERA_HZ:
+    if kind_of(role) not in GUARDED and period_s > 1.02 / SLOWEST_CAMERA_HZ:
         return warning("rates", f"{words}, which is too slow to keep up with a person.", advice)
     return ok("rates", f"{words}.")
 
 
 def _losses(stream: Stream, role: str, period_s: float, steps_s: Floats, end_s: float) -> Iterator[Finding]:
-    if "Image" not in stream.type_name:
+    if not stream.is_bulky:
         advice = "Check its cable, and the load on its computer. Run Heeler on the robot, not over Wi-Fi."
     elif is_best_effort(stream):
         advice = (
-            "Best effort loses large pictures. Have the driver publish reliably, or lower the resolution."
+            "Best effort loses large messages. Have the driver publish reliably, or lower the resolution."
         )
     else:
-        advice = "Lower the resolution, use a USB 3 port, and run Heeler on the camera's own computer."
+        advice = "Lower the resolution, use a USB 3 port, and run Heeler on the sensor's own computer."
     # By the total, so that uneven stamps which add up are not taken for losses.
     long_steps = np.maximum(np.round(steps_s / period_s) - 1, 0).sum()
     dropped = round(min(long_steps, steps_s.sum() / period_s - len(steps_s)))
     if dropped > 1 and (share := dropped / (dropped + len(stream.arrivals_s))) > MOST_DROPPED:
         yield warning("dropped", f"{stream.topic} lost about {dropped} messages ({share:.0%}).", advice)
     gaps_s = np.diff([*stream.arrivals_s, end_s])
-    if role in GUARDED and (halts := gaps_s > max(LEAST_TIMEOUT_S, TIMEOUT_PERIODS * period_s)).any():
+    if (
+        kind_of(role) in GUARDED
+        and (halts := gaps_s > max(LEAST_TIMEOUT_S, TIMEOUT_PERIODS * period_s)).any()
+    ):
         times = "once" if halts.sum() == 1 else f"{halts.sum()} times"
         words = (
             f"{stream.topic} paused {times}, for up to {gaps_s.max():.1f} s. The robot halts at each pause."
@@ -92,11 +96,11 @@ def check_stamps(sample: Sample, config: Config) -> Iterator[Finding]:
             advice = "Start the simulator, or leave use_sim_time off on a real robot."
             yield problem("stamps", "use_sim_time is on, but nothing publishes /clock.", advice)
             return
-    streams = {role: stream for role in SENSORS if (stream := sample.heard(role))}
+    streams = {role: stream for role in sample.roles(*SENSORS) if (stream := sample.heard(role))}
     faults = [
         fault
         for role, stream in streams.items()
-        if (fault := _stamps(stream, role in GUARDED, sample.is_live))
+        if (fault := _stamps(stream, kind_of(role) in GUARDED, sample.is_live))
     ]
     yield from faults
     if streams and not faults:
@@ -149,7 +153,8 @@ def _stamps(stream: Stream, is_guarded: bool, is_live: bool) -> Finding | None:
     if delay_s + period_s > max(LEAST_TIMEOUT_S, TIMEOUT_PERIODS * period_s):
         words = f"{topic} arrives {delay_s:.2f} s after its stamp"
         advice = f"{SYNCHRONISE} If they agree, its driver or the network is that slow."
-        if is_guarded:
+        if is_guarded and delay_s > MOST_LAG_S:
             return problem("stamps", f"{words}, so it counts as stale and the robot halts.", advice)
-        return warning("stamps", f"{words}, so the robot reacts late.", advice)
+        cost = "drives more slowly near obstacles" if is_guarded else "reacts late"
+        return warning("stamps", f"{words}, so the robot {cost}.", advice)
     return None

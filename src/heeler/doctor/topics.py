@@ -3,10 +3,29 @@
 from collections.abc import Iterator
 
 from heeler.core.config import Config
-from heeler.doctor.findings import SENSORS, Finding, ok, problem, warning
+from heeler.doctor.findings import SENSORS, Finding, name_of, ok, problem, warning
 from heeler.doctor.sample import Sample, Stream
+from heeler.io.ros.clouds import CLOUD
 from heeler.io.ros.images import COLOUR_ENCODINGS, DEPTH_ENCODINGS
-from heeler.io.ros.topics import NOT_DEPTH, ROLE_OF_TYPE, image_role, is_mux
+from heeler.io.ros.roles import (
+    IMAGE_KINDS,
+    PEOPLE_KINDS,
+    RANGE_KINDS,
+    REPEATABLE_KINDS,
+    is_left_out,
+    kind_of,
+    listed,
+    numbered,
+    of_kinds,
+)
+from heeler.io.ros.topics import (
+    CAMERA_CLOUD,
+    NOT_DEPTH,
+    ROLE_OF_TYPE,
+    cloud_role,
+    image_role,
+    is_mux,
+)
 
 OWN_TOPICS = ("/rosout", "/parameter_events")
 SENT_KINDS = {None: {"Twist", "TwistStamped"}, True: {"TwistStamped"}, False: {"Twist"}}  # By ros.stamped.
@@ -21,8 +40,12 @@ def check_topics(sample: Sample, config: Config) -> Iterator[Finding]:
     if not sample.is_whole:
         advice = "What comes before was examined. End a recording with Ctrl-C, and copy it whole."
         yield warning("topics", "The bag is cut off or damaged.", advice)
-    for role in SENSORS:
-        yield from _choice(sample, config, role)
+    for kind in SENSORS:
+        wanted = getattr(config.ros, kind)
+        named = {} if is_left_out(wanted) else numbered(kind, listed(wanted))
+        for role in named or sample.roles(kind):
+            yield from _choice(sample, role, named.get(role))
+    yield from _clouds(sample, config)
     yield from _not_depth(sample, config)
     for stream in sample.streams.values():
         if stream.damaged and stream.topic in sample.uses:
@@ -30,41 +53,61 @@ def check_topics(sample: Sample, config: Config) -> Iterator[Finding]:
             yield warning("topics", words, "Record again, with the standard message packages.")
         elif sample.is_live and not stream.kept:
             advice = "Check its driver's log, and whether it sleeps while the robot is docked."
-            is_vital = stream.topic in sample.uses and set(sample.uses[stream.topic]) <= {"odometry", "scan"}
+            is_vital = of_kinds(sample.uses.get(stream.topic, ()), ("odometry", "scan", "cloud"))
             words = f"{stream.topic} has a publisher, but no message came."
             yield (problem if is_vital else warning)("topics", words, advice)
     yield from _missing(sample, config)
 
 
-def _choice(sample: Sample, config: Config, role: str) -> Iterator[Finding]:
-    stream, named = sample.heard(role), getattr(config.ros, role)
-    if not stream:
-        if named and named.lower() != "none" and not sample.chosen(role):
-            words = f"ros.{role} names {named}, but nothing is published there."
+def _choice(sample: Sample, role: str, named: str | None) -> Iterator[Finding]:
+    kind = kind_of(role)
+    if not (stream := sample.heard(role)):
+        if named and not sample.chosen(role):
+            words = f"ros.{kind} names {named}, but nothing is published there."
             yield problem("topics", words, "Start its driver, or correct the name.")
         return
-    others = [topic for topic in sample.rivals.get(role, ()) if topic != stream.topic]
+    others = [topic for topic in sample.rivals.get(kind, ()) if topic != stream.topic]
     if others and not named:
-        words = f"The {SENSORS[role]} is taken to be {stream.topic}, but {', '.join(others)} would also do."
-        yield warning("topics", words, f"Name the right one in ros.{role}.", {f"ros.{role}": stream.topic})
+        words = f"The {name_of(role)} is taken to be {stream.topic}, but {', '.join(others)} would also do."
+        advice = f"Name the right one in ros.{kind}" + ", or list one for each sensor" * (
+            kind in REPEATABLE_KINDS
+        )
+        yield warning("topics", words, f"{advice}.", {f"ros.{kind}": stream.topic})
     else:
-        yield ok("topics", f"The {SENSORS[role]} is {stream.topic}.")
+        yield ok("topics", f"The {name_of(role)} is {stream.topic}.")
     if sample.ticks and role != "force" and (why := sample.undecodable.get(role)):
-        encodings = ", ".join(DEPTH_ENCODINGS if role == "depth" else COLOUR_ENCODINGS)
+        encodings = ", ".join(DEPTH_ENCODINGS if kind == "depth" else COLOUR_ENCODINGS)
         advice = f"Have the driver send JPEG, PNG, or one of: {encodings}."
         advice = "Name its rectified topic instead." if "distort" in why else advice
+        advice = advice if kind in IMAGE_KINDS else "Check its driver, or name another topic."
         yield problem("topics", f"{stream.topic} cannot be used: {why}.", advice)
+
+
+def _clouds(sample: Sample, config: Config) -> Iterator[Finding]:
+    clouds = [topic for topic, kind in sample.types.items() if kind == CLOUD and cloud_role(topic) == "cloud"]
+    if clouds and config.ros.cloud is None and not sample.chosen("cloud"):
+        words = f"{', '.join(clouds)} is not read, as it may show what another topic does."
+        yield ok("topics", f"{words} If it is a 3D lidar's, name it in ros.cloud.")
+    for stream in filter(None, map(sample.heard, sample.roles("cloud"))):
+        if sample.chosen("depth") and cloud_role(stream.topic, stream.frame) == CAMERA_CLOUD:
+            words = f"{stream.topic} is a camera's cloud, and a depth image is read too."
+            yield warning(
+                "topics", words, "If both are one camera's, leave the cloud out: it adds only work."
+            )
 
 
 def _not_depth(sample: Sample, config: Config) -> Iterator[Finding]:
     what = "is encoded as depth is, but its name or encoding says that it holds infrared or the like"
-    depth = sample.heard("depth")
-    if depth and image_role(depth.topic, depth.newest) == NOT_DEPTH:
-        words = f"ros.depth names {depth.topic}, which {what}. Brightness would be taken for distance."
-        yield problem("topics", words, "Name the camera's depth topic. If this is it, put depth in its name.")
+    depths = list(filter(None, map(sample.heard, sample.roles("depth"))))
+    for depth in depths:
+        if image_role(depth.topic, depth.newest) == NOT_DEPTH:
+            words = f"ros.depth names {depth.topic}, which {what}. Brightness would be taken for distance."
+            yield problem(
+                "topics", words, "Name the camera's depth topic. If this is it, put depth in its name."
+            )
     for topic in sample.rivals.get(NOT_DEPTH, ()):
         words = f"{topic} {what}, so it is not read."
-        if depth is None and config.ros.depth is None:
+        if not depths and config.ros.depth is None:
             yield warning(
                 "topics", words, "Turn on the camera's depth stream. If this is it, name it in ros.depth."
             )
@@ -83,16 +126,14 @@ def _missing(sample: Sample, config: Config) -> Iterator[Finding]:
     if not sample.chosen("odometry"):
         words = "There is no odometry, so Heeler can track people but not drive."
         yield problem("topics", words, f"{start} the base's driver, which publishes nav_msgs/Odometry.")
-    if not any(map(sample.chosen, ("scan", "colour", "sightings"))):
-        advice = f"{start} a colour camera (Image or CompressedImage) or a 2D lidar (LaserScan)."
+    if not sample.roles(*PEOPLE_KINDS, "sightings"):
+        advice = f"{start} a colour camera (Image or CompressedImage) or a lidar (LaserScan or PointCloud2)."
         yield problem("topics", "There is nothing to find people in.", advice)
     elif not any(map(sample.chosen, ("colour", "sightings"))):
         words = "With no colour camera, people are told apart only by where they walk."
         yield warning("topics", words, "Add one if the target will be hidden at times, or is to be named.")
-    if not (sample.chosen("scan") or sample.chosen("depth")):
-        clouds = [topic for topic, kind in sample.types.items() if kind.endswith("/PointCloud2")]
-        advice = f"{start} a 2D lidar or a depth camera."
-        advice += f" pointcloud_to_laserscan makes a scan of {clouds[0]}." if clouds else ""
+    if not sample.roles(*RANGE_KINDS):
+        advice = f"{start} a lidar or a depth camera, or name a sensor's cloud in ros.cloud."
         level = warning if config.guard.drive_without_range_sensor else problem
         yield level("topics", "There is no lidar or depth camera to see obstacles with.", advice)
 
@@ -117,7 +158,7 @@ def _qos(stream: Stream, roles: list[str]) -> Iterator[Finding]:
         words = f"{stream.topic} has a volatile publisher, so what was sent before Heeler starts is lost."
         yield warning("qos", words, "Give every publisher on it the durability transient_local.")
     nodes = sorted(end.node for end in ends if end.node)
-    if len(nodes) > 1 and set(roles) & set(SENSORS):
+    if len(nodes) > 1 and of_kinds(roles, SENSORS):
         words = f"{' and '.join(nodes)} all publish on {stream.topic}, and would pass for one sensor."
         yield problem("qos", words, "Stop all but one, or give each a topic of its own.")
 

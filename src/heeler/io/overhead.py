@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from heeler.core.arrays import Floats, Pixels
+from heeler.core.config import Config
 from heeler.core.decision import Decision
-from heeler.core.footprint import Footprint
 from heeler.core.kinematics import Pose
 from heeler.core.observation import Mount, Observation
 from heeler.core.store import require_writable
 from heeler.io.canvas import FLOOR, INK, LIDAR, OTHERS, ROBOT, TARGET, Canvas
 from heeler.io.images import write_png
 from heeler.io.video import CODECS, video_writer
+from heeler.sensors.cloud import read_cloud
 from heeler.sensors.odometry import is_sound
 from heeler.tracking.forecast import forecast
 
@@ -31,18 +32,18 @@ Draw = Callable[[Observation, Decision, float], None]
 class _Moment:
     """One tick's geometry, in the odometry frame."""
 
-    def __init__(self, observation: Observation, decision: Decision, time_s: float) -> None:
+    def __init__(self, observation: Observation, decision: Decision, time_s: float, config: Config) -> None:
         odometry = observation.odometry
         self.pose = odometry.pose if odometry and is_sound(odometry) else Pose()
         self.decision, self.time_s = decision, time_s
-        self.hits_m = self.pose.to_parent(lidar_hits_m(observation))
+        self.hits_m = self.pose.to_parent(obstacles_m(observation, config))
         self.people_m = self.pose.to_parent(np.reshape([(p.x_m, p.y_m) for p in decision.people], (-1, 2)))
         self.colours = [TARGET if person is decision.target else OTHERS for person in decision.people]
         self.people = list(zip(decision.people, self.people_m, self.colours, strict=True))
 
 
 @contextmanager
-def overhead_writer(path: Path | None, body: Footprint) -> Iterator[Draw]:
+def overhead_writer(path: Path | None, config: Config) -> Iterator[Draw]:
     """Yield a function that takes each tick and its time. With no path it draws nothing."""
     if path is None:
         yield lambda observation, decision, time_s: None
@@ -50,21 +51,23 @@ def overhead_writer(path: Path | None, body: Footprint) -> Iterator[Draw]:
     require_writable(path, ".png", *CODECS)
     if path.suffix.lower() in CODECS:
         with video_writer(path, FPS) as write:
-            yield _Film(write, body).add
+            yield _Film(write, config).add
     else:
-        yield (summary := _Summary()).add
-        write_png(path, summary.draw(body))
+        yield (summary := _Summary(config)).add
+        write_png(path, summary.draw())
 
 
 class _Film:
-    def __init__(self, write: Callable[[Pixels], None], body: Footprint) -> None:
-        self._write, self._body, self._due_s = write, body, -math.inf
+    def __init__(self, write: Callable[[Pixels], None], config: Config) -> None:
+        self._write = write
+        self._config = config
+        self._due_s = -math.inf
         self._trail: deque[_Moment] = deque(maxlen=TRAIL_FRAMES)
 
     def add(self, observation: Observation, decision: Decision, time_s: float) -> None:
         if time_s < self._due_s:
             return
-        self._trail.append(now := _Moment(observation, decision, time_s))
+        self._trail.append(now := _Moment(observation, decision, time_s, self._config))
         canvas = _Canvas(now.pose.position_m, VIEW_M)
         canvas.dots(now.hits_m, LIDAR)
         for moment in self._trail:
@@ -72,7 +75,7 @@ class _Film:
         for ahead_m, colour in zip(forecast(decision.people).positions_m, now.colours, strict=True):
             canvas.line(now.pose.to_parent(ahead_m), colour)
         canvas.people(now)
-        canvas.robot(now.pose, self._body)
+        canvas.robot(now.pose, self._config.robot.footprint)
         image = canvas.finish(f"{time_s:.1f} s   target {decision.target_state}   {decision.reason}")
         self._due_s = time_s if time_s - self._due_s > LONGEST_PAUSE_S else self._due_s
         while self._due_s <= time_s:  # Repeated, so that a slow sensor plays in real time.
@@ -81,18 +84,19 @@ class _Film:
 
 
 class _Summary:
-    def __init__(self) -> None:
+    def __init__(self, config: Config) -> None:
+        self._config = config
         self._moments: list[_Moment] = []
         self._ticks, self._every = 0, 1
 
     def add(self, observation: Observation, decision: Decision, time_s: float) -> None:
         if self._ticks % self._every == 0:
-            self._moments.append(_Moment(observation, decision, time_s))
+            self._moments.append(_Moment(observation, decision, time_s, self._config))
         if len(self._moments) >= MOST_MOMENTS:
             self._moments, self._every = self._moments[::2], 2 * self._every
         self._ticks += 1
 
-    def draw(self, body: Footprint) -> Pixels:
+    def draw(self) -> Pixels:
         if not (moments := self._moments):
             return _Canvas(np.zeros(2), VIEW_M).finish("No ticks")
         path_m = np.array([moment.pose[:2] for moment in moments])
@@ -104,7 +108,7 @@ class _Summary:
         for moment in moments:
             canvas.trails(moment)
         canvas.line(path_m, ROBOT)
-        canvas.robot(moments[-1].pose, body)
+        canvas.robot(moments[-1].pose, self._config.robot.footprint)
         return canvas.finish(f"{moments[0].time_s:.1f} to {moments[-1].time_s:.1f} s")
 
 
@@ -132,6 +136,16 @@ class _Canvas(Canvas):
     def finish(self, caption: str) -> Pixels:
         legend = ("robot", ROBOT), ("target", TARGET), ("others", OTHERS), ("lidar", LIDAR)
         return self.captioned([caption], [*legend, (f"{self._square_m:g} m squares", INK)])
+
+
+def obstacles_m(observation: Observation, config: Config) -> Floats:
+    """What scans and clouds hit, in the robot's frame, without the ground and what the robot fits under."""
+    hits_m = [lidar_hits_m(observation)]
+    for cloud in observation.clouds:
+        if cloud.mount and (read := read_cloud(cloud, config)):
+            sweep, shins = read
+            hits_m += [sweep.hits_m[:, :2], lidar_hits_m(Observation(observation.time_s, scan=shins))]
+    return np.vstack(hits_m)
 
 
 def lidar_hits_m(observation: Observation) -> Floats:

@@ -1,6 +1,7 @@
 """Keeps privacy zones out of what is shown or stored. The sensors still see into them."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -10,7 +11,7 @@ from heeler.core.arrays import Flags, Floats, Pixels
 from heeler.core.camera import Camera
 from heeler.core.grid import OCCUPIED, Grid, cast_at_circles
 from heeler.core.kinematics import Pose, Twist
-from heeler.core.observation import Mount, Observation, Scan
+from heeler.core.observation import Mount, Observation, PointCloud, Scan
 from heeler.sensors.odometry import is_sound
 from heeler.tracking.zones import beam_bearings_rad
 
@@ -35,6 +36,20 @@ class Privacy:
         )
         return (reach_m < scan.range_max_m) & ~((ranges_m > 0) & (ranges_m < reach_m)), reach_m
 
+    def public(self, cloud: PointCloud, observation: Observation) -> PointCloud:
+        """Only the returns short of every zone. The rest leave no gap, as even their number could tell."""
+        if self.zones is None:
+            return cloud
+        if cloud.mount is None:
+            return replace(cloud, points_m=cloud.points_m[:0])
+        points_m = cloud.points_m[np.isfinite(cloud.points_m).all(axis=1) & cloud.points_m.any(axis=1)]
+        x_m, y_m, _ = cloud.mount.rotation @ points_m.T
+        stamp_s = cloud.measured_s(observation.time_s)
+        reach_m = self.reach_m(cloud.mount.position_m, BEARINGS_RAD, observation, stamp_s)
+        left = np.searchsorted(BEARINGS_RAD, np.arctan2(y_m, x_m))
+        is_short = np.hypot(x_m, y_m) < np.minimum(reach_m[left], reach_m[left - 1])
+        return replace(cloud, points_m=points_m[is_short])
+
     def reach_m(
         self, eye_m: Floats, bearings_rad: Floats, observation: Observation, stamp_s: float
     ) -> Floats:
@@ -54,6 +69,21 @@ class Privacy:
             ranges_m = self.reach_m(camera.mount.position_m, BEARINGS_RAD, observation, stamp_s)
             blocks = _private_blocks(camera, ranges_m, pixels.shape)
             pixels[cv2.resize(blocks, pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0] = BLANK
+
+
+class LastLocalisation:
+    """Stands in between a localiser's messages, for as long as the robot itself goes by the last."""
+
+    def __init__(self, within_s: float) -> None:
+        self._within_s = within_s
+        self._given = Observation(-math.inf)
+
+    def filled_in(self, observation: Observation) -> Observation:
+        if observation.map_from_odom is not None:
+            self._given = Observation(observation.time_s, map_from_odom=observation.map_from_odom)
+        elif 0 <= observation.time_s - self._given.time_s <= self._within_s:
+            return replace(observation, map_from_odom=self._given.map_from_odom)
+        return observation
 
 
 def pose_on_map(observation: Observation, stamp_s: float | None = None) -> Pose | None:

@@ -5,23 +5,27 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from heeler.companion import Companion
 from heeler.core.decision import Decision, Mode
-from heeler.core.errors import ConfigError, HeelerError
+from heeler.core.errors import ConfigError, HeelerError, InputError
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Twist
 from heeler.core.observation import Observation
+from heeler.io.privacy import LastLocalisation
 from heeler.io.recording.recorder import Recorder
 from heeler.io.ros.decisions import Placing
 from heeler.ros.parameters import declare_parameters
 from heeler.ros.reports import Reports
 from heeler.ros.sensors import Sensors
-from heeler.ros.services import offer, offer_with_arguments
+from heeler.ros.services import Services
 from heeler.ros.session import Session
 from heeler.ros.wheels import Wheels
 
@@ -49,6 +53,9 @@ class Node:
         self._session, self._companion, self._sensors, self._wheels = session, companion, sensors, wheels
         self._recorder, self._reports = recorder, Reports(session)
         self._may_learn = getattr(companion.controller, "may_learn", None)  # None if it never learns.
+        self._services = Services(session)
+        self._localisation = LastLocalisation(companion.config.find.localised_within_s)
+        self._map_refusal: str | None = None
         self._maps: dict[str, Grid | None] = {}
         self._mode, self._ticked_s, self._surveyed_s = Mode.IDLE, -math.inf, -math.inf
         self._mapped_s = self._clock_offset_s = -math.inf
@@ -57,17 +64,19 @@ class Node:
         declare_parameters(session, companion)
 
     def offer_services(self, model: Path | None = None) -> None:
+        services, companion = self._services, self._companion
         for name in JOBS:
-            for offering in (offer, offer_with_arguments):
-                offering(self._session, name, getattr(self._companion, name), self.require_ready)
-        for offering in (offer, offer_with_arguments):
-            offering(self._session, "answer", self._companion.answer)
-        offer(self._session, "stop", self._stop)
-        offer(self._session, "save_model", lambda: self.save_model(model))
+            start = getattr(companion, name)
+            services.offer(name, partial(self._begin_start, start))
+            services.offer_with_arguments(name, start, partial(self._begin_start, start))
+        services.offer("answer", companion.answer)
+        services.offer_with_arguments("answer", companion.answer, companion.answer)
+        services.offer("stop", self._stop)
+        services.offer("save_model", partial(self.begin_saving, model))
 
     def use_maps(self, **maps: Grid | None) -> None:
+        self._companion.use_maps(**self._maps | maps, memory=None)
         self._maps |= maps
-        self._companion.use_maps(**self._maps, memory=None)
         if self._recorder:
             self._recorder.use_maps(self._maps, self._companion.memory())
 
@@ -76,11 +85,17 @@ class Node:
         if obstacle := self._obstacle():
             raise HeelerError(obstacle)
 
-    def save_model(self, path: Path | None) -> str:
+    def begin_saving(self, path: Path | None) -> Callable[[], str]:
+        """Returns what saves the model as it is now, though it goes on learning."""
         if path is None:
             raise ConfigError("There is nowhere to save it. Start with --model FILE.")
-        self._companion.controller.save(path)  # type: ignore[attr-defined]
-        return f"Saved the model as {path}."
+        controller: Any = deepcopy(self._companion.controller)
+
+        def save() -> str:
+            controller.save(path)
+            return f"Saved the model as {path}."
+
+        return save
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
         self._wheels.survey()
@@ -95,6 +110,25 @@ class Node:
                 self._tick(now_s)
                 self._session.catch_up()
             self._look_round()
+            self._services.answer()
+
+    def close(self) -> None:
+        """Wait for a service that is still writing."""
+        self._services.close()
+
+    def _begin_start(self, start: Callable[..., None], /, **arguments: Any) -> Callable[[], None]:
+        """Returns the part that reads files. A stop from now on cancels it, however long that takes."""
+        self.require_ready()
+        commands = self._companion.commands
+        stops = commands.stops
+
+        def load() -> None:
+            with commands.asking(stops):
+                start(**arguments)
+            if commands.stops != stops:
+                raise HeelerError("A stop has cancelled it.")
+
+        return load
 
     def _is_due(self, now_s: float) -> bool:
         quiet_s = CARRYING_TICK_S if self._mode is Mode.CARRY else QUIET_TICK_S
@@ -114,7 +148,8 @@ class Node:
                 self._recorder.add(observation, decision, self._companion.private_zones, may_learn)
         self._mode, self._ticked_s, observer = decision.mode, now_s, self._sensors.observer
         frames = observer.odometry_frames
-        placing = Placing.of(observation, frames.name, observer.base_frame, frames.tf_from_topic)
+        localised = self._localisation.filled_in(observation)
+        placing = Placing.of(localised, frames.name, observer.base_frame, frames.tf_from_topic)
         self._wheels.frame = observer.base_frame
         self._reports.tick(decision, placing, time.monotonic() - started_s)
         for feed in self.feeds:
@@ -151,8 +186,19 @@ class Node:
     def _take_map(self) -> None:
         """That can take seconds, so it waits until the robot is idle, and a growing map is taken seldom."""
         is_due = self._mode is Mode.IDLE and time.monotonic() - self._mapped_s >= MAP_EVERY_S
-        if is_due and (grid := self._sensors.take_map()) and not _is_same(grid, self._maps.get("occupancy")):
+        if is_due:
+            self._sensors.take_map(self._use_published_map)
+
+    def _use_published_map(self, grid: Grid) -> None:
+        if _is_same(grid, self._maps.get("occupancy")):
+            return
+        try:
             self.use_maps(occupancy=grid)
+        except InputError as error:
+            remedy = 'Its zones would not hold. Fix that, or set ros.map = "none".'
+            self._map_refusal = f"Cannot use the map. {error} {remedy}"
+            raise
+        finally:
             self._mapped_s = self._surveyed_s = time.monotonic()  # No sensor could be heard meanwhile.
 
     def _set_clock(self) -> None:
@@ -166,6 +212,8 @@ class Node:
     def _obstacle(self) -> str | None:
         if self._session.now_s == 0:
             return "Waiting for /clock, as use_sim_time is set."
+        if self._map_refusal and not self._maps.get("occupancy"):
+            return self._map_refusal
         unfit = self._sensors.shared_topic() or self._sensors.unusable_range_sensor()
         unfit = unfit if self._companion.config.ros.drive else None
         return self._wheels.objection or unfit or self._sensors.blindness()

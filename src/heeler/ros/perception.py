@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable
 
 from heeler.core.config import Config
+from heeler.io.ros.clouds import CLOUD
 from heeler.io.ros.messages import Message, header
-from heeler.io.ros.sightings import CLOUD, to_cloud
-from heeler.ros.discovery import NAMED_ROLES, NONE, USUAL_NAMES, Chooser
+from heeler.io.ros.roles import NONE, listed
+from heeler.io.ros.sightings import to_cloud
+from heeler.ros.discovery import NAMED_ROLES, USUAL_NAMES, Chooser
 from heeler.ros.node import SURVEY_EVERY_S, WAIT_S
 from heeler.ros.sensors import Sensors
 from heeler.ros.session import Session
@@ -22,7 +24,8 @@ def perceive_on(
     until: Callable[[], bool],
 ) -> None:
     unused = dict.fromkeys([*USUAL_NAMES, *NAMED_ROLES], NONE)
-    sensors = Sensors(session, config, unused | {"colour": config.ros.colour, "depth": config.ros.depth})
+    cameras = {"colour": listed(config.ros.colour)[:1], "depth": config.ros.depth}
+    sensors = Sensors(session, config, {**unused, **cameras})
     sensors.connect(ask)
     publisher, last_image, surveyed_s = session.publisher(CLOUD, "sightings"), None, -math.inf
     session.say(f"Ready. Sightings go to {publisher.topic_name}.")

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,20 +13,20 @@ from heeler.core.errors import InputError
 from heeler.core.grid import Grid
 from heeler.core.observation import DepthImage, Observation
 from heeler.io.ros.observer import SWITCH_ROLES, Observer, to_grid
+from heeler.io.ros.roles import NONE, PEOPLE_KINDS, RANGE_KINDS, Wanted, kind_of, of_kinds
 from heeler.io.ros.stamps import MOST_AHEAD_S
-from heeler.ros.discovery import NONE, OPTIONAL_ROLES, Chooser, Discovery
+from heeler.ros.discovery import OPTIONAL_ROLES, Chooser, Discovery
 from heeler.ros.graph import Topic, subscribe
 from heeler.ros.session import Session
 from heeler.tracking.out_of_sequence import OLDEST_S
 
-NEWS_ROLES = {"scan", "colour", "depth", "sightings"}
-PEOPLE_ROLES = ("colour", "scan", "sightings")
+SEEING_KINDS = (*PEOPLE_KINDS, "sightings")
+NEWS_KINDS = {*SEEING_KINDS, "depth"}
 SUMMED_ROLES = {"tf", "force", *SWITCH_ROLES}  # Every message counts, and not only the newest.
-LATCHED_ROLES = {"tf", "map", "colour_info", "depth_info"}
+LATCHED_KINDS = {"tf", "map", "colour_info", "depth_info"}
 SUMMED_DEPTH = 100
 SILENT_S = 2.0
 MAP_PATIENCE_S = 10.0
-RANGE_ROLES = ("scan", "depth")
 
 
 class _Subscription(NamedTuple):
@@ -35,7 +36,7 @@ class _Subscription(NamedTuple):
 
 
 class Sensors:
-    def __init__(self, session: Session, config: Config, wanted: dict[str, str | None]) -> None:
+    def __init__(self, session: Session, config: Config, wanted: Mapping[str, Wanted]) -> None:
         self._session, self._discovery = session, Discovery(session, wanted)
         self.observer = Observer(is_live=True, force_range_n=config.carry.force_range_n)
         self._camera = config.camera
@@ -48,7 +49,7 @@ class Sensors:
         self._patience_s = max(SILENT_S, config.ros.stall_s)
         self._observed_s = -math.inf
         self._faults: dict[str, str] = {}
-        self._has_had_depth = False
+        self._known_depths: set[str] = set()  # The roles of those that have ever been usable.
         self.has_news = False  # Something has come that calls for a tick.
 
     @property
@@ -78,21 +79,21 @@ class Sensors:
         self._faults |= self.observer.undecodable
         for image in observation.depths:
             if unknown := self._unknown_of(image):
-                self._faults["depth"] = unknown
-            self._has_had_depth |= not unknown
+                self._faults[image.sensor] = unknown
+            else:
+                self._known_depths.add(image.sensor)
         return observation
 
-    def take_map(self) -> Grid | None:
-        """The map that has come since the last call."""
+    def take_map(self, use: Callable[[Grid], None]) -> None:
+        """Hand over the map that has come since the last call. One that is refused is a problem to report."""
         message, self._map = self._map, None
+        if message is None:
+            return
         try:
-            grid = None if message is None else to_grid(message)
-        except InputError as error:
-            self._faults["map"] = str(error)
-            return None
-        if grid:
+            use(to_grid(message))
             self._faults.pop("map", None)
-        return grid
+        except InputError as error:
+            self._faults["map"] = str(error).rstrip(".")
 
     def is_heard(self, role: str) -> bool:
         return time.monotonic() - self._heard_s.get(role, -math.inf) < self._patience_s
@@ -101,7 +102,7 @@ class Sensors:
         """Why it could not see well enough for a job just now."""
         if unchosen := self._unchosen(are_optional=False):
             return unchosen[0]
-        if any(map(self.is_heard, PEOPLE_ROLES)):
+        if any(map(self.is_heard, of_kinds(list(self._heard_s), SEEING_KINDS))):
             return None
         chosen = self._discovery.chosen
         kinds = [
@@ -109,20 +110,27 @@ class Sensors:
             for role, kind in (("colour", "a colour camera"), ("scan", "a lidar"))
             if chosen.get(role) != NONE
         ]
-        named = [name for role in PEOPLE_ROLES if (name := (chosen | self.topics).get(role, NONE)) != NONE]
+        topics = chosen | self.topics
+        named = [topics[role] for role in of_kinds(topics, SEEING_KINDS) if topics[role] != NONE]
         return f"Waiting for {' or '.join(named or kinds) or 'sightings'}."
 
     def unusable_range_sensor(self) -> str | None:
         """Each sees what the other misses, so the robot does not quietly go on without one."""
-        for role in RANGE_ROLES:
+        chosen = self._discovery.chosen
+        for role in of_kinds(chosen, RANGE_KINDS):
+            kind = kind_of(role)
+            is_one_of_several = len(of_kinds(chosen, [kind])) > 1
             if role in self._faults:
-                return f"{self._complaint(role)} Fix that, or start with --{role} none."
+                remedy = "leave it out" if is_one_of_several else f"start with --{kind} none"
+                return f"{self._complaint(role)} Fix that, or {remedy}."
+            if is_one_of_several and role not in self._heard_s:
+                return f"Waiting for {chosen[role]}."
         return None
 
     def shared_topic(self) -> str | None:
         """As when two robots are on one network, where one command would also drive both."""
-        for role in ("odometry", *RANGE_ROLES):
-            topic = self._discovery.topics.get(self.topics.get(role, ""))
+        for role in of_kinds(self.topics, ("odometry", *RANGE_KINDS)):
+            topic = self._discovery.topics.get(self.topics[role])
             if topic and len(topic.publishers) > 1:
                 nodes = " and ".join(sorted(end.node for end in topic.publishers))
                 return f"{nodes} all publish on {topic.name}. Give each a topic or a namespace of its own."
@@ -130,7 +138,8 @@ class Sensors:
 
     def unguarded(self) -> str | None:
         """The guard halts for any sensor that fails, but cannot miss a camera that it has never had."""
-        return self._complaint("depth") if "depth" in self._faults and not self._has_had_depth else None
+        never = [role for role in of_kinds(self._faults, ["depth"]) if role not in self._known_depths]
+        return self._complaint(never[0]) if never else None
 
     def problems(self) -> list[str]:
         chosen = self._discovery.chosen
@@ -157,7 +166,7 @@ class Sensors:
         return [
             f"{self.topics.get(role, role)} is late, or stamped by another clock. Run `heeler doctor`."
             for role, stamps in self.observer.stamps.items()
-            if role not in LATCHED_ROLES
+            if kind_of(role) not in LATCHED_KINDS
             and stamps.is_believed
             and not -MOST_AHEAD_S <= stamps.delay_s <= OLDEST_S
         ]
@@ -182,7 +191,7 @@ class Sensors:
             self._subscriptions[name] = _Subscription(topic, roles, self._handles(topic, roles))
 
     def _handles(self, topic: Topic, roles: list[str]) -> list[Any]:
-        depth, past = SUMMED_DEPTH if roles[0] in SUMMED_ROLES else 1, roles[0] in LATCHED_ROLES
+        depth, past = SUMMED_DEPTH if roles[0] in SUMMED_ROLES else 1, kind_of(roles[0]) in LATCHED_KINDS
         # Where only some publishers are latched, their past needs a subscription of its own.
         latched = topic._replace(publishers=tuple(end for end in topic.publishers if end.is_latched))
         views = [topic, latched] if past and latched.publishers and latched != topic else [topic]
@@ -200,7 +209,7 @@ class Sensors:
                 self.observer.receive(role, message, math.inf if is_static else self._session.now_s)
             else:
                 self._inbox[role] = message, self._session.now_s
-                self.has_news |= role in NEWS_ROLES
+                self.has_news |= kind_of(role) in NEWS_KINDS
 
     def _switch(self, role: str, message: Any) -> None:
         """Only a change is news."""

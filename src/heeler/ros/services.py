@@ -1,6 +1,7 @@
 """Services of standard types, so that callers need build nothing."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from inspect import signature
 from typing import Any
 
@@ -18,37 +19,77 @@ VALUE_FIELDS = (
 Command = Callable[..., object]
 
 
-def offer(session: Session, name: str, command: Command, check: Command = lambda: None) -> None:
-    """`~/NAME`, a Trigger. `check` may refuse by raising a `HeelerError`."""
+class Services:
+    """A request is taken and answered between ticks. Its slow part runs on another thread meanwhile."""
 
-    def answer(_: Any, response: Any) -> Any:
-        response.success, response.message = _outcome(check, command)
-        return response
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._worker = ThreadPoolExecutor(1, "services")
+        self._unanswered: list[tuple[Future[object], Callable[[bool, str], None]]] = []
 
-    session.node.create_service(message_class("std_srvs/srv/Trigger"), f"~/{name}", answer)
+    def offer(self, name: str, begin: Callable[[], Command | None]) -> None:
+        """`~/NAME`, a Trigger. `begin` returns the slow part, if any. Either may raise a `HeelerError`."""
 
+        def fill(response: Any, success: bool, words: str) -> None:
+            response.success = success
+            response.message = words
 
-def offer_with_arguments(
-    session: Session, name: str, command: Command, check: Command = lambda: None
-) -> None:
-    """`~/NAME_with`, whose request names the command's arguments as parameters."""
+        self._create("std_srvs/srv/Trigger", name, lambda request: begin(), fill)
 
-    def answer(request: Any, response: Any) -> Any:
-        outcome = _outcome(check, lambda: command(**_arguments(command, request.parameters)))
-        response.result.successful, response.result.reason = outcome
-        return response
+    def offer_with_arguments(self, name: str, command: Command, begin: Callable[..., Command | None]) -> None:
+        """`~/NAME_with`, whose request names the command's arguments as parameters. `begin` gets them."""
 
-    kind = message_class("rcl_interfaces/srv/SetParametersAtomically")
-    session.node.create_service(kind, f"~/{name}_with", answer)
+        def fill(response: Any, success: bool, words: str) -> None:
+            response.result.successful = success
+            response.result.reason = words
 
+        kind = "rcl_interfaces/srv/SetParametersAtomically"
+        self._create(
+            kind, f"{name}_with", lambda request: begin(**_arguments(command, request.parameters)), fill
+        )
 
-def _outcome(check: Command, command: Command) -> tuple[bool, str]:
-    try:
-        check()
-        words = command()
-    except HeelerError as error:
-        return False, str(error)
-    return True, words if isinstance(words, str) else ""
+    def answer(self) -> None:
+        """Those requests whose work is done. Any other error than a refusal is raised here."""
+        for each in [each for each in self._unanswered if each[0].done()]:
+            self._unanswered.remove(each)
+            work, reply = each
+            try:
+                words = work.result()
+            except HeelerError as error:
+                reply(False, str(error))
+            else:
+                reply(True, words if isinstance(words, str) else "")
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    def _create(
+        self, type_name: str, name: str, begin: Callable[[Any], Command | None], fill: Command
+    ) -> None:
+        service = self._session.node.create_service(
+            message_class(type_name), f"~/{name}", lambda request, response: (request, response)
+        )
+        send = service.send_response
+
+        def take(call: tuple[Any, Any], header: Any) -> None:
+            request, response = call
+
+            def reply(success: bool, words: str) -> None:
+                fill(response, success, words)
+                send(response, header)
+
+            try:
+                slow_part = begin(request)
+            except HeelerError as error:
+                reply(False, str(error))
+                return
+            if slow_part is None:
+                reply(True, "")
+            else:
+                self._unanswered.append((self._worker.submit(slow_part), reply))
+
+        # rclpy sends what a callback returns at once, and only this method sees whom to answer later.
+        service.send_response = take
 
 
 def _arguments(command: Command, parameters: list[Any]) -> dict[str, Any]:

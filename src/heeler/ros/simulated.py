@@ -34,8 +34,11 @@ class Robot:
             self._mounts = mounts
             self.publish(Message("tf_static", TRANSFORMS, {"transforms": mounts}))
         messages = [*(message for each in readings for message in each.messages), *reported(observation)]
-        # Pictures go first: in Fast DDS's small shared memory, they overwrite whatever is still unread.
-        for message in sorted(messages, key=lambda message: message.type_name != IMAGE):
+        # Pictures and clouds go first: in Fast DDS's small shared memory, they overwrite what is unread.
+        for message in sorted(
+            messages,
+            key=lambda message: message.type_name != IMAGE and not message.topic.startswith("points"),
+        ):
             self.publish(message)
 
     def show_time(self, time_s: float) -> None:

@@ -1,15 +1,14 @@
 """The newest tick, handed from the host's loop to the server's without either waiting."""
 
 import asyncio
-import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from heeler.core.decision import Decision, Mode, Reason
 from heeler.core.observation import Observation
+from heeler.io.privacy import LastLocalisation
 
 REMEMBERED = 1000
 
@@ -28,7 +27,7 @@ class Moment(NamedTuple):
 
 class Ticks:
     def __init__(self, now_s: float, localised_within_s: float) -> None:
-        self._localised_s, self._localised_within_s = -math.inf, localised_within_s
+        self._localisation = LastLocalisation(localised_within_s)
         nothing_yet = Decision(0.0, 0.0, Mode.IDLE, Reason.NOT_STARTED)
         self.newest = self.pictured = Tick(0, Observation(0.0), nothing_yet, now_s)
         self._fed: deque[tuple[int, Moment]] = deque(maxlen=REMEMBERED)
@@ -36,10 +35,7 @@ class Ticks:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def add(self, observation: Observation, decision: Decision, now: Moment) -> None:
-        if observation.map_from_odom is not None:
-            self._localised_s = observation.time_s
-        elif 0 <= observation.time_s - self._localised_s <= self._localised_within_s:
-            observation = replace(observation, map_from_odom=self.newest.observation.map_from_odom)
+        observation = self._localisation.filled_in(observation)
         self._fed.append((self.newest.number + 1, now))
         self.newest = Tick(self.newest.number + 1, observation, decision, now.time_s)
         if observation.colours:

@@ -9,8 +9,9 @@ import numpy as np
 from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode, Person
+from heeler.core.observation import Reading
 from heeler.costmap.payload import Load
-from heeler.io.overhead import lidar_hits_m
+from heeler.io.overhead import obstacles_m
 from heeler.io.privacy import Privacy, pose_on_map
 from heeler.web.picture import OLDEST_S, Picture
 from heeler.web.ticks import Tick
@@ -39,11 +40,13 @@ def state(tick: Tick, config: Config) -> Json:
 
 def scene(tick: Tick, config: Config, privacy: Privacy, picture: Picture | None) -> Json:
     seen, decision = tick.observation, tick.decision
-    recent = [scan for scan in seen.scans if abs(seen.time_s - scan.measured_s(seen.time_s)) <= OLDEST_S]
-    public = [
-        replace(scan, ranges_m=np.where(privacy.cut(scan, seen)[0], np.nan, scan.ranges_m)) for scan in recent
+    scans = [
+        replace(scan, ranges_m=np.where(privacy.cut(scan, seen)[0], np.nan, scan.ranges_m))
+        for scan in seen.scans
+        if _is_recent(scan, seen.time_s)
     ]
-    hits_m = lidar_hits_m(replace(seen, scan=public))
+    clouds = [privacy.public(cloud, seen) for cloud in seen.clouds if _is_recent(cloud, seen.time_s)]
+    hits_m = obstacles_m(replace(seen, scan=scans, cloud=clouds), config)
     boxes = {p.track_id: picture and picture.box(p, p is decision.target) for p in decision.people}
     is_laden = decision.mode is Mode.CARRY
     return {
@@ -63,6 +66,10 @@ def data_url(data: bytes, media_type: str) -> str:
 
 def rounded(values: Floats, digits: int = 2) -> Any:
     return np.round(values.astype(float), digits).tolist()
+
+
+def _is_recent(reading: Reading, now_s: float) -> bool:
+    return abs(now_s - reading.measured_s(now_s)) <= OLDEST_S
 
 
 def _person(person: Person, decision: Decision) -> Json:

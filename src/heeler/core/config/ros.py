@@ -1,19 +1,39 @@
 """Settings of the ROS 2 node."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from heeler.core.config.section import Section
+from heeler.core.observation import MOST_SENSORS
+
+
+def _topics(value: object) -> object:
+    if value is None or isinstance(value, str):
+        return value
+    if not (isinstance(value, list) and value and all(isinstance(each, str) and each for each in value)):
+        raise ValueError(f"give a topic in quotes, or a list of them, and not {value!r:.60}")
+    if len(value) > MOST_SENSORS:
+        raise ValueError(f"at most {MOST_SENSORS} topics of a kind are read, got {len(value)}")
+    if len(value) > 1 and "none" in map(str.lower, value):
+        raise ValueError('"none" leaves them all out, so it cannot be one of several topics')
+    return value if len(value) > 1 else value[0]
+
+
+Topics = Annotated[str | list[str] | None, BeforeValidator(_topics)]
 
 
 class RosConfig(Section):
     """The node of `heeler run`. An unset topic is found by its type, and "none" leaves the sensor out."""
 
-    colour: str | None = None
-    """The colour camera's topic."""
-    depth: str | None = None
-    """The depth camera's topic."""
-    scan: str | None = None
-    """The lidar's topic."""
+    colour: Topics = None
+    """The colour camera's topic, or a list of several cameras' topics."""
+    depth: Topics = None
+    """The depth camera's topic, or a list."""
+    scan: Topics = None
+    """The 2D lidar's topic, or a list."""
+    cloud: Topics = None
+    """The topic of a 3D lidar's or other sensor's point cloud, or a list."""
     odometry: str | None = None
     """The odometry's topic."""
     force: str | None = None

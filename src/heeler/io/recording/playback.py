@@ -22,6 +22,7 @@ from heeler.core.errors import HeelerError, InputError
 from heeler.core.observation import Observation
 from heeler.io.recording.codec import FORMAT, KIND, TICKS, decode
 from heeler.io.recording.writer import decided
+from heeler.io.ros.clouds import CLOUD
 from heeler.io.ros.messages import typestore
 from heeler.io.ros.readings import IMAGE, SCAN
 from heeler.io.ros.salvage import LARGEST_RECORD_BYTES
@@ -139,11 +140,10 @@ class Recording:
     def _fetch(self, reference: dict[str, Any]) -> Any:
         if reference["$"] == "attachment":
             return np.load(BytesIO(self._attachments.pop(reference["name"])))["arr_0"]
-        is_scan = len(reference["shape"]) == 1
-        message: Any = typestore().deserialize_cdr(
-            self._newest[reference["topic"]], SCAN if is_scan else IMAGE
-        )
-        values = message.ranges if is_scan else message.data
+        topic = reference["topic"]
+        type_name = SCAN if topic.startswith("/scan") else CLOUD if topic.startswith("/points") else IMAGE
+        message: Any = typestore().deserialize_cdr(self._newest[topic], type_name)
+        values = message.ranges if type_name == SCAN else message.data
         return values.copy().view(reference["dtype"]).reshape(reference["shape"])
 
     @contextmanager

@@ -16,6 +16,7 @@ from heeler.core.errors import HeelerError, InputError
 from heeler.core.grid import Grid
 from heeler.core.observation import Observation
 from heeler.core.store import MB, require_writable
+from heeler.io.privacy import LastLocalisation
 from heeler.io.recording.withholding import Withholder
 from heeler.io.recording.writer import TickWriter
 from heeler.tracking.visual.profiles import Profiles
@@ -24,7 +25,7 @@ UNRECORDED = {"page", "ros"}  # They shape no decision, and one names a private 
 MOST_WAITING_BYTES, BYTES_A_TICK = (
     200 * MB,
     50_000,
-)  # Beside its pictures. It is 13 s of VGA colour and depth.
+)  # Beside its pictures and clouds. It is 13 s of VGA colour and depth.
 FLUSH_EVERY_S = 0.5
 
 Tick = tuple[Observation, Decision | None, Grid | None, dict[str, Any]]
@@ -109,6 +110,7 @@ class Recorder:
 
     def _write_all(self) -> None:
         withholder, flushed_s = Withholder(None, self._config.camera), time.monotonic()
+        localisation = LastLocalisation(self._config.find.localised_within_s)
         while True:
             with suppress(Empty):
                 if (tick := self._queue.get(timeout=FLUSH_EVERY_S)) is None:
@@ -117,7 +119,7 @@ class Recorder:
                 if zones is not withholder.zones:
                     withholder = Withholder(zones, self._config.camera)
                 notes |= self._profiles_of(decision)
-                public = withholder.withhold(observation)
+                public = withholder.withhold(observation, localisation.filled_in(observation))
                 # Whether a sighting was left out would itself show that someone is in a zone.
                 may_be_sighted = zones is not None and observation.sightings is not None
                 notes["is_withheld"] = public is not observation or may_be_sighted
@@ -136,7 +138,8 @@ def _bytes_of(observation: Observation) -> int:
     pictures = [image.pixels for image in observation.colours] + [
         image.pixels for image in observation.depths
     ]
-    return BYTES_A_TICK + sum(pixels.nbytes for pixels in pictures)
+    clouds = [cloud.points_m for cloud in observation.clouds]
+    return BYTES_A_TICK + sum(array.nbytes for array in [*pictures, *clouds])
 
 
 def _files(config: Config, detector: str | None) -> dict[str, bytes]:

@@ -10,7 +10,15 @@ import numpy as np
 from heeler.core.camera import Camera
 from heeler.core.config.perception import CameraConfig
 from heeler.core.grid import Grid
-from heeler.core.observation import ColourImage, DepthImage, Mount, Observation, Scan, Sighting
+from heeler.core.observation import (
+    ColourImage,
+    DepthImage,
+    Mount,
+    Observation,
+    PointCloud,
+    Scan,
+    Sighting,
+)
 from heeler.io.privacy import Privacy
 
 
@@ -19,18 +27,19 @@ class Withholder:
         self.zones, self._privacy, self._camera = zones, Privacy(zones), camera
         self._last: dict[int, tuple[Any, Any]] = {}  # By id, each reading and what is left of it.
 
-    def withhold(self, observation: Observation) -> Observation:
-        """The same object if nothing had to be left out."""
+    def withhold(self, observation: Observation, localised: Observation) -> Observation:
+        """The same object if nothing had to be left out. `localised` is it with the last known place."""
         if self._privacy.zones is None:
             return observation
         given: dict[str, Sequence[Any]] = {
             "scan": observation.scans,
+            "cloud": observation.clouds,
             "colour": observation.colours,
             "depth": observation.depths,
             "sightings": observation.sightings or (),
         }
         self._last = {  # A tick often holds a reading of the one before.
-            id(reading): self._last.get(id(reading)) or (reading, self._screened(reading, observation))
+            id(reading): self._last.get(id(reading)) or (reading, self._screened(reading, localised))
             for readings in given.values()
             for reading in readings
         }
@@ -41,9 +50,13 @@ class Withholder:
                 changes[name] = [public for _, public in pairs if public]
         return replace(observation, **changes) if changes else observation
 
-    def _screened(self, reading: Scan | Sighting | ColourImage | DepthImage, observation: Observation) -> Any:
+    def _screened(
+        self, reading: Scan | PointCloud | Sighting | ColourImage | DepthImage, observation: Observation
+    ) -> Any:
         if isinstance(reading, Scan):
             return _cut(reading, observation, self._privacy)
+        if isinstance(reading, PointCloud):
+            return self._privacy.public(reading, observation)
         if isinstance(reading, Sighting):
             return reading if _is_public(reading, observation, self._privacy) else None
         is_private, stamp_s = (

@@ -17,6 +17,8 @@ from heeler.io.ros.messages import Message, header, twist, typestore
 from heeler.io.ros.readings import BASE, ODOM, TRANSFORMS, Sensed, reported, sensed
 
 LARGEST_INLINE = 20_000  # Numbers in an array.
+# The arrays that a standard message holds without loss.
+EXACT_TYPES = {"pixels": ("|u1", "<u2", "<f4"), "ranges_m": ("<f4",), "points_m": ("<f4",)}
 MOUNTS_EVERY_S = 1.0
 MARKERS_EVERY_S = 0.09
 
@@ -74,9 +76,9 @@ class TickWriter:
             self._newest[topic] = each.reading
             for message in each.messages:
                 self._add(message)
-        array = getattr(each.reading, "pixels", getattr(each.reading, "ranges_m", None))
-        is_exact = ("<f4",) if hasattr(each.reading, "ranges_m") else ("|u1", "<u2", "<f4")
-        if isinstance(array, np.ndarray) and array.dtype.str in is_exact:
+        name = next((name for name in EXACT_TYPES if hasattr(each.reading, name)), "")
+        array = getattr(each.reading, name, None)
+        if isinstance(array, np.ndarray) and array.dtype.str in EXACT_TYPES[name]:
             layout = {"dtype": array.dtype.str, "shape": array.shape}
             self._elsewhere[id(array)] = {"$": "message", "topic": f"/{topic}", **layout}
 

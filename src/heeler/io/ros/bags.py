@@ -11,7 +11,8 @@ from heeler.core.errors import ConfigError, InputError
 from heeler.core.observation import Observation
 from heeler.io.ros.bag_files import BagReader, open_reader
 from heeler.io.ros.observer import Observer
-from heeler.io.ros.topics import PEOPLE_ROLES, ROLE_OF_TYPE, SENSOR_ROLES, assign_roles, role_of
+from heeler.io.ros.roles import PEOPLE_KINDS, SENSOR_KINDS, Wanted, kind_of, of_kinds
+from heeler.io.ros.topics import ROLE_OF_TYPE, assign_roles, can_serve, role_of
 
 PAIRING_S = 0.02  # A tick waits this long for the depth and camera info that go with its picture.
 SAMPLES = 5  # A topic is skipped if none of its first messages can be decoded.
@@ -19,12 +20,13 @@ SAMPLES = 5  # A topic is skipped if none of its first messages can be decoded.
 
 class Bag:
     def __init__(
-        self, path: Path, reader: BagReader, wanted_topics: Mapping[str, str], needs_people: bool
+        self, path: Path, reader: BagReader, wanted_topics: Mapping[str, Wanted], needs_people: bool
     ) -> None:
         self._path, self._reader = path, reader
         self.start_s, self.duration_s = reader.start_s, reader.duration_s
         self.skipped: Counter[str] = Counter()  # Messages that could not be decoded, by topic.
         self._read_s = 0.0
+        self._causes: dict[str, str] = {}  # Why one was, by topic.
         self._guesses: dict[str, None] = {}  # What was assumed in order to go on, as remarks.
         offered = {topic: role for topic in reader.topics if (role := self._role(topic))}
         try:
@@ -32,28 +34,29 @@ class Bag:
         except ConfigError as error:
             raise InputError(f"{path}: {error}") from error
         self.topics = {
-            role: topic for topic, roles in self._uses.items() for role in roles if role in SENSOR_ROLES
+            role: topic for topic, roles in self._uses.items() for role in of_kinds(roles, SENSOR_KINDS)
         }
+        unread = {topic: role for topic, role in offered.items() if topic not in self._uses}
         self.passed_over = {
-            role: others
-            for role in SENSOR_ROLES
-            if (others := [t for t, its_role in offered.items() if its_role == role and t not in self._uses])
+            kind: others
+            for kind in SENSOR_KINDS
+            if (others := [topic for topic, role in unread.items() if can_serve(role, kind)])
         }
-        if needs_people and not self.topics.keys() & PEOPLE_ROLES:
+        if needs_people and not of_kinds(self.topics, PEOPLE_KINDS):
             raise InputError(
-                f"{path} has nothing to find people in: it needs a LaserScan, or a colour Image or "
-                f"CompressedImage. It has {self._contents()}."
+                f"{path} has nothing to find people in: it needs a LaserScan, a PointCloud2, "
+                f"or a colour Image or CompressedImage. It has {self._contents()}."
             )
 
     def observations(self, from_s: float = 0.0) -> Iterator[Observation]:
-        """One for each scan or picture from `from_s` into the bag, with the newest of every other reading."""
+        """One for each scan, cloud or picture from `from_s` on, with the newest of every other reading."""
         observer, due_s, last_s, waiting = Observer(), 0.0, self.start_s, set[str]()
         for role, message, arrival_s in self.messages():
             if waiting and (arrival_s > due_s or role in waiting):
                 yield self._observe(observer, last_s)
                 waiting.clear()
             observer.receive(role, message, last_s := arrival_s, self.topics.get(role, ""))
-            if role in PEOPLE_ROLES and arrival_s - self.start_s >= from_s - 1e-6:
+            if kind_of(role) in PEOPLE_KINDS and arrival_s - self.start_s >= from_s - 1e-6:
                 due_s = due_s if waiting else arrival_s + PAIRING_S
                 waiting.add(role)
         if waiting:
@@ -62,6 +65,7 @@ class Bag:
     def _observe(self, observer: Observer, time_s: float) -> Observation:
         observation = observer.observe(time_s)
         self.skipped.update(self.topics[role] for role in observer.undecodable)
+        self._causes |= {self.topics[role]: f": {why}" for role, why in observer.undecodable.items()}
         self._guesses |= dict.fromkeys(self._guessed(observer, observation))
         return observation
 
@@ -69,11 +73,14 @@ class Bag:
         for role, topic in self.topics.items():
             if (stamps := observer.stamps.get(role)) and stamps.is_from_another_clock:
                 yield f"The stamps on {topic} are from another clock, so the time of recording was used."
-        if observation.odometry and observation.scans and not observer.is_scan_mounted:
-            yield (
-                f"At times tf did not say where {self.topics['scan']} is, so it was taken to be at the axle "
-                "and facing ahead. A live robot would stand still."
-            )
+        for role, why in observer.unplaced.items():
+            if kind_of(role) == "cloud":
+                yield f"At times {self.topics[role]} was of no use: {why}. A live robot would stand still."
+            elif observation.odometry:
+                yield (
+                    f"At times tf did not say where {self.topics[role]} is, so it was taken to be at the "
+                    "axle and facing ahead. A live robot would stand still."
+                )
 
     def messages(self) -> Iterator[tuple[str, Any, float]]:
         """The role, the message and its time of arrival, as `Observer.receive` takes them."""
@@ -90,7 +97,8 @@ class Bag:
         if not self._reader.is_whole:
             yield f"{self._path} is cut off or damaged after {self._read_s:.1f} s. All before that was read."
         for topic, messages in self.skipped.items():
-            yield f"Skipped {messages} messages on {topic} that could not be decoded."
+            cause = self._causes.get(topic, "")
+            yield f"Skipped {messages} messages on {topic} that could not be decoded{cause}."
         yield from self._guesses
 
     def _role(self, topic: str) -> str | None:
@@ -106,6 +114,8 @@ class Bag:
     def _contents(self) -> str:
         kinds = sorted({topic.type_name.rpartition("/")[2] for topic in self._reader.topics.values()})
         cut = "" if self._reader.is_whole else ", before it is cut off or damaged"
+        if clouds := self.passed_over.get("cloud"):
+            return f"{', '.join(clouds)}, which is read only if --cloud names it{cut}"
         if "depth" in self.topics:
             return f"only depth pictures, on {self.topics['depth']}{cut}"
         unreadable = f"; {', '.join(self.skipped)} cannot be decoded" if self.skipped else ""
@@ -114,9 +124,9 @@ class Bag:
 
 @contextmanager
 def open_bag(
-    path: Path, wanted_topics: Mapping[str, str] | None = None, *, needs_people: bool = True
+    path: Path, wanted_topics: Mapping[str, Wanted] | None = None, *, needs_people: bool = True
 ) -> Iterator[Bag]:
-    """`wanted_topics` names the topic for any role, such as "scan", that has several."""
+    """`wanted_topics` has a topic, a list of them or "none" for any kind of sensor, such as "scan"."""
     with open_reader(path) as reader:
         yield Bag(path, reader, wanted_topics or {}, needs_people)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from heeler.control.carry.force import mean_force
 from heeler.core.arrays import Pixels
@@ -20,21 +21,27 @@ from heeler.core.observation import (
     Mount,
     Observation,
     Odometry,
+    PointCloud,
     Scan,
     Sighting,
 )
 from heeler.io.ros.calibration import to_pinhole
+from heeler.io.ros.clouds import to_points_m
 from heeler.io.ros.images import decode
 from heeler.io.ros.messages import stamped_s
 from heeler.io.ros.odometry_frames import OdometryFrames
+from heeler.io.ros.roles import REPEATABLE_KINDS, kind_of, of_kinds
 from heeler.io.ros.sightings import to_sightings
 from heeler.io.ros.stamps import Stamps
 from heeler.io.ros.topics import is_rectified
-from heeler.io.ros.transforms import BASE_FRAMES, Transforms, frame_name
+from heeler.io.ros.transforms import BASE_FRAMES, Transforms, frame_name, is_common_frame
+from heeler.sensors.cloud import _thinned
 from heeler.sensors.health import LEAST_TIMEOUT_S
 from heeler.tracking.out_of_sequence import OLDEST_S
 
-LOCALISER_TIMEOUT_S = 1.0
+LOCALISER_TIMEOUT_S = 1.0  # A transform that is older than this when it comes does not count.
+STEEPEST_RAD = 0.35  # No wheeled base leans further, so the odometry's axes are then not the base's.
+LOWEST_SENSOR_M = 0.02
 MOST_FORCES = 200
 SWITCH_ROLES = ("bumper", "cliff")
 SURELY_OCCUPIED, SURELY_FREE = 65, 25  # As Nav2 saves a map.
@@ -51,12 +58,14 @@ class Observer:
         self._readings: dict[str, Any] = {}  # Decoded only when asked for, and only once.
         self._switches: dict[str, bool] = {}  # As they are now.
         self._unobserved: dict[str, bool] = {}  # Whether each was on at all since the last observation.
+        self._localised_s = -math.inf
+        self.unplaced: dict[str, str] = {}  # Why it is not known where a lidar's rays start, by role.
         self.stamps: dict[str, Stamps] = {}  # By role.
         self.odometry_frames = OdometryFrames(self._transforms)
         self.undecodable: dict[str, str] = {}  # What the last observation had to drop, and why, by role.
 
     def receive(self, role: str, message: Any, arrival_s: float, topic: str = "") -> None:
-        """An image's `topic` tells whether it is rectified."""
+        """A second lidar's `role` is "scan2". An image's `topic` tells whether it is rectified."""
         if role == "tf":
             self._transforms.add(message, arrival_s)
             return
@@ -81,22 +90,25 @@ class Observer:
         readers = {
             "odometry": self._odometry,
             "scan": self._scan,
+            "cloud": self._cloud,
             "colour": self._colour,
             "depth": self._depth,
             "force": self._force,
             "sightings": self._sightings,
         }
         self.undecodable = {}
-        for role, read in readers.items():
-            if role in self._newest and role not in self._readings:
+        for role in of_kinds(self._newest, readers):
+            if role not in self._readings:
                 try:
-                    self._readings[role] = read(*self._newest[role])
+                    self._readings[role] = readers[kind_of(role)](role, *self._newest[role])
                 except InputError as error:
-                    self._readings[role], self.undecodable[role] = None, str(error)
+                    self._readings[role] = self._stand_in(role)
+                    self.undecodable[role] = str(error)
         # "Nobody" carries no stamp by which the core could tell that it is late.
         if self._readings.get("sightings") == [] and time_s - self._newest["sightings"][1] > OLDEST_S:
             self._readings["sightings"] = None
-        readings: dict[str, Any] = self._readings | self._switches | self._unobserved
+        readings: dict[str, Any] = {kind: self._of_kind(kind) for kind in readers}
+        readings |= self._switches | self._unobserved
         self._unobserved = {}
         self.odometry_frames.update()
         observation = Observation(time_s, **readings, map_from_odom=self._map_from_odom(time_s))
@@ -104,13 +116,33 @@ class Observer:
             self._readings["sightings"] = None  # Until the next message, nobody has looked.
         return observation
 
+    def _of_kind(self, kind: str) -> Any:
+        if kind not in REPEATABLE_KINDS:
+            return self._readings.get(kind)
+        roles = sorted(of_kinds(self._readings, [kind]), key=lambda role: (len(role), role))
+        readings = [self._readings[role] for role in roles if self._readings[role]]
+        return readings if len(readings) > 1 else next(iter(readings), None)
+
+    def _stand_in(self, role: str) -> Scan | PointCloud | None:
+        """Left out, a live lidar would not be missed. For one without rays, the guard halts."""
+        stamp_s = self._newest[role][1]
+        if self._is_live and kind_of(role) == "scan":
+            return Scan(np.empty(0, np.float32), 0.0, 0.0, 0.0, stamp_s=stamp_s, sensor=role)
+        if self._is_live and kind_of(role) == "cloud":
+            return PointCloud(
+                np.empty((0, 3), np.float32), stamp_s=stamp_s, sensor=role, mount=Mount(z_m=1.0)
+            )
+        return None
+
     def _map_from_odom(self, time_s: float) -> Pose | None:
-        """From the frame of the odometry's own poses."""
+        """From the frame of the odometry's own poses. Live it is given once, so the core times a silence."""
         frames = self.odometry_frames
         heard_s = self._transforms.updated_s.get(frames.name, math.inf)
         if frames.tf_frame:
             heard_s = min(heard_s, frames.matched_s)
-        if self._is_live and time_s - heard_s > LOCALISER_TIMEOUT_S:
+        is_news = heard_s != self._localised_s and time_s - heard_s <= LOCALISER_TIMEOUT_S
+        self._localised_s = heard_s
+        if self._is_live and heard_s < math.inf and not is_news:
             return None
         map_from_tf = self._transforms.map_from(frames.name)
         return map_from_tf and map_from_tf.compose(frames.tf_from_topic)
@@ -121,35 +153,72 @@ class Observer:
         return next(iter(self._transforms.bases(self._odometry_child)), "base_link")
 
     @property
-    def is_scan_mounted(self) -> bool:
-        """Whether it is known where the newest scan was taken from."""
-        return self._mount(self._newest["scan"][0]) is not None
-
-    @property
     def _odometry_child(self) -> str | None:
         return frame_name(self._newest["odometry"][0].child_frame_id) if "odometry" in self._newest else None
 
-    def _odometry(self, message: Any, stamp_s: float) -> Odometry:
+    def _odometry(self, role: str, message: Any, stamp_s: float) -> Odometry:
         twist = message.twist.twist
-        return Odometry(*_flat(message.pose.pose), twist.linear.x, twist.angular.z, stamp_s=stamp_s)
+        attitude_rad = self._attitude_rad(message.pose.pose.orientation)
+        return Odometry(
+            *_flat(message.pose.pose), twist.linear.x, twist.angular.z, *attitude_rad, stamp_s=stamp_s
+        )
 
-    def _scan(self, message: Any, stamp_s: float) -> Scan:
-        if not self._is_live:
-            return to_scan(message, **self._origin(message, stamp_s, optical=False))
-        scan = to_scan(message, stamp_s=stamp_s, mount=self._mount(message))
-        if scan.mount:
-            return scan
-        self.undecodable["scan"] = _no_transform(message)
-        # Left out, the lidar would not be missed. With no beams, the guard halts for it.
-        return replace(scan, ranges_m=np.empty(0, np.float32))
+    def _attitude_rad(self, q: Any) -> tuple[float, float]:
+        """The base's roll and pitch. The odometry may be that of a tilted camera or lidar."""
+        if not ((q.x or q.y) and 0.5 < math.hypot(q.x, q.y, q.z, q.w) < 2):
+            return 0.0, 0.0
+        child = self._odometry_child
+        mount = self._transforms.mount(child or "", optical=False, base=child) or Mount()
+        x, y, z = mount.rotation @ Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix()[2]  # Upwards.
+        return (math.atan2(y, z), -math.asin(x)) if z > math.cos(STEEPEST_RAD) else (0.0, 0.0)
 
-    def _colour(self, message: Any, stamp_s: float) -> ColourImage:
-        return ColourImage(*self._pinhole("colour", message), **self._origin(message, stamp_s, optical=True))
+    def _scan(self, role: str, message: Any, stamp_s: float) -> Scan:
+        mount = self._placed(role, self._mount(message) or _no_transform(message))
+        scan = to_scan(message, stamp_s=stamp_s, sensor=role, mount=mount)
+        # No scan arrives before its last beam, so such a stamp is not the first beam's, as it should be.
+        is_stamped_at_end = self.stamps[role].age_s < scan.duration_s / 2
+        return replace(scan, time_step_s=0.0) if is_stamped_at_end else scan
 
-    def _depth(self, message: Any, stamp_s: float) -> DepthImage:
-        return DepthImage(*self._pinhole("depth", message), **self._origin(message, stamp_s, optical=True))
+    def _cloud(self, role: str, message: Any, stamp_s: float) -> PointCloud:
+        points_m = _thinned(to_points_m(message))  # A recording then holds no more than the core reads.
+        return PointCloud(
+            points_m, stamp_s=stamp_s, sensor=role, mount=self._placed(role, self._eye(message))
+        )
 
-    def _force(self, message: Any, stamp_s: float) -> Force:
+    def _eye(self, cloud: Any) -> Mount | str:
+        """Where a cloud's rays start, or why that is unknown. Free floor and drops are told by the rays."""
+        frame = frame_name(cloud.header.frame_id)
+        if is_common_frame(frame) or self._transforms.is_in_world(
+            frame, self.base_frame, self.odometry_frames.name
+        ):
+            return f"its frame, {frame}, is not the sensor's own, so nothing says where its rays start"
+        if not (mount := self._mount(cloud)):
+            return _no_transform(cloud)
+        if mount.z_m <= LOWEST_SENSOR_M:
+            return f"tf puts its frame, {frame}, no higher than the floor, taken to be at {self.base_frame}"
+        return mount
+
+    def _placed(self, role: str, mount_or_why: Mount | str) -> Mount | None:
+        """A replay goes on without a mount, and a live robot does not."""
+        if isinstance(mount_or_why, Mount):
+            self.unplaced.pop(role, None)
+            return mount_or_why
+        self.unplaced[role] = mount_or_why
+        if self._is_live:
+            raise InputError(mount_or_why)
+        return None
+
+    def _colour(self, role: str, message: Any, stamp_s: float) -> ColourImage:
+        return ColourImage(
+            *self._pinhole(role, message), sensor=role, **self._origin(message, stamp_s, optical=True)
+        )
+
+    def _depth(self, role: str, message: Any, stamp_s: float) -> DepthImage:
+        return DepthImage(
+            *self._pinhole(role, message), sensor=role, **self._origin(message, stamp_s, optical=True)
+        )
+
+    def _force(self, role: str, message: Any, stamp_s: float) -> Force:
         # A backlog must not pass under the newest stamp.
         recent = [each for each in self._forces if abs(each.measured_s(stamp_s) - stamp_s) <= LEAST_TIMEOUT_S]
         force = mean_force(recent, self._force_range_n)
@@ -158,7 +227,7 @@ class Observer:
             return replace(force, stamp_s=stamp_s, mount=self._required_mount(message))
         return replace(force, **self._origin(message, stamp_s, optical=False))
 
-    def _sightings(self, message: Any, stamp_s: float) -> list[Sighting]:
+    def _sightings(self, role: str, message: Any, stamp_s: float) -> list[Sighting]:
         return to_sightings(message, self._required_mount(message), stamp_s)
 
     def _required_mount(self, message: Any) -> Mount:
@@ -185,7 +254,7 @@ class Observer:
 
 def to_scan(message: Any, **origin: Any) -> Scan:
     limits = message.angle_min, message.angle_increment, message.range_max, message.range_min
-    return Scan(np.asarray(message.ranges), *limits, **origin)
+    return Scan(np.asarray(message.ranges), *limits, message.time_increment, **origin)
 
 
 def to_grid(message: Any) -> Grid:

@@ -11,8 +11,9 @@ from heeler.core.config.perception import CameraConfig
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
 from heeler.core.observation import ColourImage, DepthImage, Mount, Observation, Odometry, Reading, Scan
+from heeler.io.ros.clouds import CLOUD, xyz_fields
 from heeler.io.ros.messages import Fields, Message, header, pose, twist, vector
-from heeler.io.ros.sightings import CLOUD, to_cloud
+from heeler.io.ros.sightings import to_cloud
 from heeler.io.ros.transforms import OPTICAL_FROM_BODY
 
 MAP, ODOM, BASE = "map", "odom", "base_footprint"
@@ -35,6 +36,12 @@ def sensed(observation: Observation, camera: CameraConfig) -> Iterator[Sensed]:
         name, stamp_s = f"scan{index or ''}", scan.measured_s(now_s)
         yield Sensed(
             scan, [Message(name, SCAN, _scan(scan, header(name, stamp_s)))], _mount(name, scan.mount)
+        )
+    for index, cloud in enumerate(observation.clouds):
+        name = f"points{index or ''}"
+        fields = xyz_fields(cloud.points_m, header(name, cloud.measured_s(now_s)))
+        yield Sensed(
+            cloud, [Message(name, CLOUD, fields)], _mount(name, cloud.mount) if cloud.mount else None
         )
     pictures: dict[str, Sequence[ColourImage | DepthImage]] = {
         "color": observation.colours,
@@ -76,6 +83,9 @@ def localised(odom_from_base: Pose, map_from_odom: Pose | None, stamp_s: float) 
 
 def _odometry(odometry: Odometry, map_from_odom: Pose | None, now_s: float) -> list[Message]:
     stamp_s, place = odometry.measured_s(now_s), pose(odometry.pose)
+    angles_rad = [odometry.roll_rad, odometry.pitch_rad, odometry.yaw_rad]
+    if any(angles_rad[:2]) and np.isfinite(angles_rad).all():
+        place["orientation"] = _quaternion(Rotation.from_euler("xyz", angles_rad))
     fields = {
         "header": header(ODOM, stamp_s),
         "child_frame_id": BASE,
@@ -94,6 +104,7 @@ def _scan(scan: Scan, its_header: Fields) -> Fields:
         "angle_min": scan.angle_min_rad,
         "angle_max": scan.angle_min_rad + scan.angle_step_rad * (len(scan.ranges_m) - 1),
         "angle_increment": scan.angle_step_rad,
+        "time_increment": scan.time_step_s,
         "range_min": scan.range_min_m,
         "range_max": scan.range_max_m,
         "ranges": scan.ranges_m,
@@ -122,8 +133,12 @@ def _picture(folder: str, image: ColourImage | DepthImage, camera: Camera, now_s
 def _mount(frame: str, mount: Mount | None, is_optical: bool = False) -> Fields:
     mount = mount or Mount()
     rotation = mount.rotation @ OPTICAL_FROM_BODY.T if is_optical else mount.rotation
-    turn = dict(zip("xyzw", Rotation.from_matrix(rotation).as_quat().tolist(), strict=True))
+    turn = _quaternion(Rotation.from_matrix(rotation))
     return _link(BASE, frame, {"position": vector(*mount.position_m.tolist()), "orientation": turn}, 0.0)
+
+
+def _quaternion(rotation: Rotation) -> Fields:
+    return dict(zip("xyzw", rotation.as_quat().tolist(), strict=True))
 
 
 def _link(parent: str, child: str, place: Fields, time_s: float) -> Fields:

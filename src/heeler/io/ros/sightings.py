@@ -10,10 +10,9 @@ from scipy.spatial.transform import Rotation
 from heeler.core.boxes3d import Box3d
 from heeler.core.errors import InputError
 from heeler.core.observation import Mount, Sighting
+from heeler.io.ros.clouds import cloud_fields, values_of
 from heeler.io.ros.messages import Fields
 
-CLOUD = "sensor_msgs/msg/PointCloud2"
-DATATYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")  # PointField numbers them from 1.
 MOST_SIGHTINGS = 200
 SIZES = {"x": 1, "y": 1, "z": 1, "top": 1, "covariance": 4, "box": 4, "body": 7}
 
@@ -31,44 +30,25 @@ def to_cloud(sightings: Sequence[Sighting], header: Fields) -> Fields:
             if value is not None:
                 point[name][: np.size(value)] = np.ravel(value)
         point["label"][: len(label)] = list(label)
-    fields = [
-        {
-            "name": name,
-            "offset": at,
-            "datatype": DATATYPES.index(kind.base.str[1:]) + 1,
-            "count": kind.shape[0],
-        }
-        for name, (kind, at, *_) in (points.dtype.fields or {}).items()
-    ]
-    size = {"height": 1, "width": len(points), "point_step": points.itemsize, "row_step": points.nbytes}
-    return {"header": header, "fields": fields, "data": points.view(np.uint8), **size}
+    return cloud_fields(points, header)
 
 
 def to_sightings(message: Any, mount: Mount, stamp_s: float) -> list[Sighting]:
     """From a PointCloud2 or a PoseArray, whose frame is at `mount`, into the robot's frame."""
-    if hasattr(message, "poses"):
-        points = [{axis: [getattr(each.position, axis)] for axis in "xyz"} for each in message.poses]
+    is_cloud = not hasattr(message, "poses")
+    if (count := message.width * message.height if is_cloud else len(message.poses)) > MOST_SIGHTINGS:
+        raise InputError(f"{count} points are too many to be people")
+    if is_cloud:
+        points = _points(message, count)
     else:
-        points = _points(message)
-    if len(points) > MOST_SIGHTINGS:
-        raise InputError(f"{len(points)} points are too many to be people")
+        points = [{axis: [getattr(each.position, axis)] for axis in "xyz"} for each in message.poses]
     return [_sighting(point, mount, stamp_s) for point in points]
 
 
-def _points(cloud: Any) -> list[dict[str, list[Any]]]:
-    order, count = ">" if cloud.is_bigendian else "<", cloud.width * cloud.height
-    try:
-        layout = {
-            "names": [field.name for field in cloud.fields],
-            "formats": [(order + DATATYPES[field.datatype - 1], (field.count,)) for field in cloud.fields],
-            "offsets": [field.offset for field in cloud.fields],
-            "itemsize": cloud.point_step,
-        }
-        shape, strides = (cloud.height, cloud.width), (cloud.row_step, cloud.point_step)
-        rows = np.ndarray(shape, np.dtype(layout), cloud.data, strides=strides).flat if count else ()  # type: ignore[call-overload]
-    except (ValueError, TypeError, IndexError) as error:
-        raise InputError(f"a cloud of sightings is malformed: {error}") from error
-    points = [{name: row[name].tolist() for name in layout["names"]} for row in rows[: MOST_SIGHTINGS + 1]]
+def _points(cloud: Any, count: int) -> list[dict[str, list[Any]]]:
+    fields = [field for field in cloud.fields if field.count] if count else []
+    columns = {field.name: values_of(cloud, field).reshape(count, -1).tolist() for field in fields}
+    points = [{name: values[index] for name, values in columns.items()} for index in range(count)]
     if points and not (points[0].get("x") and points[0].get("y")):
         raise InputError("a cloud of sightings needs the fields x and y")
     return points

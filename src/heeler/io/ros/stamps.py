@@ -21,6 +21,7 @@ class Stamps:
         self._measured_s = 0.0
         self.is_believed = False
         self.delay_s = 0.0  # Of the newest message, by its stamp.
+        self.age_s = 0.0  # The same, by when it is taken to have been measured.
 
     @property
     def is_from_another_clock(self) -> bool:
@@ -33,6 +34,7 @@ class Stamps:
         self._stamp_s = stamp_s
         if not is_repeat:  # A frozen sensor must go stale, whatever its clock.
             self._measured_s = self._on_our_clock(stamp_s, arrival_s)
+        self.age_s = arrival_s - self._measured_s
         return self._measured_s
 
     def _on_our_clock(self, stamp_s: float, arrival_s: float) -> float:

@@ -15,6 +15,7 @@ from heeler.core.observation import Mount
 from heeler.io.ros.messages import stamped_s
 
 BASE_FRAMES = ("base_footprint", "base_link")
+WORLD_FRAMES = ("odom", "map", "world")
 KEPT_TRANSFORMS = 200  # Of each frame: two seconds of a fast EKF.
 # An optical frame has z forward, x right and y down.
 OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
@@ -22,6 +23,11 @@ OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 def frame_name(name: str) -> str:
     return name.lstrip("/")  # As tf2 does with the old form.
+
+
+def is_common_frame(frame: str) -> bool:
+    """Whether it is, by its name, the base's or the world's, and so no sensor's own."""
+    return frame.split("/")[-1] in (*BASE_FRAMES, *WORLD_FRAMES)
 
 
 class _Stamped(NamedTuple):
@@ -76,6 +82,12 @@ class Transforms:
                     else None
                 )
         return None
+
+    def is_in_world(self, frame: str, base: str, odom: str) -> bool:
+        """Whether the way from the base to a frame leads through `odom`, so that it stays behind."""
+        above = self._lineage(base)
+        shared = next((each for each in self._lineage(frame) if each in above), None)
+        return frame == odom or (odom in above and shared in above[above.index(odom) :])
 
     def odometry_frame(self, base: str, likely: str) -> str | None:
         """The frame in which tf has the base move: `likely`, the one under the map, or else the root."""

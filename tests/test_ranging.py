@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 import pytest
-from test_boxes3d import COLOUR, CONFIG, LENS, MOUNT, box_around, person
-from worlds import block
+from test_boxes3d import COLOUR, CONFIG, FLOOR, LENS, MOUNT, box_around, person
+from worlds import block, cast
 
 from heeler import (
     ColourImage,
@@ -96,3 +96,19 @@ def test_a_saved_profile_names_the_person_another_day(data, tmp_path):
     (tmp_path / "alice.npz").write_bytes(b"damaged")
     with pytest.raises(InputError, match="alice"):
         tomorrow.follow("alice")
+
+
+@pytest.mark.parametrize("silent_share", [1.0, 0.75])
+def test_someone_who_returns_no_depth_is_not_put_on_the_wall_behind(silent_share):
+    body = person(1.8, 0.0)
+    box = box_around(body)
+    rows, columns = np.mgrid[:160, :160].reshape(2, -1)
+    rays = COLOUR.rays(np.column_stack([columns, rows]).astype(float))
+    to_them_m, to_room_m = (
+        cast(MOUNT.position_m, rays, things) for things in (body, [FLOOR, block(4, 4.1, -5, 5, 0, 4)])
+    )
+    is_silent = np.isfinite(to_them_m) & (rows >= box[1] + (1 - silent_share) * box[3])
+    depths_m = np.where(is_silent, 0, np.minimum(to_them_m, to_room_m))
+    depth = DepthImage(depths_m.reshape(160, 160), LENS, mount=MOUNT)
+    sighting = Ranger(COLOUR, [depth], CONFIG).locate(box)
+    assert (sighting.x_m, sighting.y_m) == pytest.approx((1.8, 0.0), abs=0.25)

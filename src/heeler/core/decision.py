@@ -118,6 +118,7 @@ class Person:
     spread_m: float = 0.0  # Standard deviation of the position along each axis.
     course: tuple[float, float, float, float] | None = None  # x, y and their rates, steadied for forecasts.
     body: Box3d | None = None  # Once depth has shown it.
+    is_sighted: bool = False  # Whether a camera or a sighting showed them last, and not only a lidar.
 
 
 class Plan(NamedTuple):

@@ -16,6 +16,7 @@ from heeler.sensors.sweep import Sweep, sees_through
 
 BODY_M = 0.3  # Someone who stands has a part this near their middle.
 HIP_M = 0.7
+BEARING_ERROR_RAD = 0.11  # While the robot turns, between a track and a scan.
 WATCHED_S = 1.0  # After they were last seen. Later they may have walked anywhere.
 SEEN_ANEW_S = 0.15
 CARRIED_ON_S = 0.3  # So long their speed takes them further.
@@ -23,6 +24,7 @@ SCREEN_M = 0.5  # What stands this far in front of them is not them, and hides t
 # Dark trousers lose some rays. So many that would have met their legs must pass, in more than one reading.
 LEGS_M, MISSED_RAYS, EMPTY_READINGS = 0.24, 10, 2
 KNOWN_FOR_S = 1.0  # A shorter track may have been nobody.
+GHOST_TRACK_M = 3.0  # A track of legs can slide some way along a wall, with nobody there.
 COMPANY_M = 1.0  # Someone seen this near may be them, under a new track.
 # A body lies within this circle, which is shifted the way that they were going.
 LYING_WITHIN_M, THROWN_M, THROWN_AT_MPS = 1.2, 0.6, 0.5
@@ -57,7 +59,8 @@ class _Watched:
             )
             upright = sweep._replace(clear_m=sweep.upright_clear_m)
             x_m, y_m = place_m - sweep.origin_m[:2]
-            self.is_empty = sees_through(upright, np.append(place_m, HIP_M)[None], BODY_M)[0]
+            room_m = max(BODY_M, BEARING_ERROR_RAD * math.hypot(x_m, y_m))
+            self.is_empty = sees_through(upright, np.append(place_m, HIP_M)[None], room_m)[0]
             if self.is_empty:
                 self.missed_rays += LEGS_M / (math.hypot(x_m, y_m) * sweep.spacing_rad)
                 self.empty_readings += 1
@@ -87,9 +90,10 @@ class _Lying:
     def is_up(self, placed: Sequence[tuple[Person, Floats]], target: Person | None) -> bool:
         """Once they walk off. A lidar can take a trunk for legs, and a camera can know who lies there."""
         for person, place_m in placed:
-            is_there = math.dist(place_m, self.was.lying_about_m) < LYING_WITHIN_M + BODY_M
+            away_m = math.dist(place_m, self.was.lying_about_m)
+            is_there = away_m < LYING_WITHIN_M + BODY_M
             is_them = person is target if self.was.is_target else person.track_id in self.risen
-            if is_them and not is_there:
+            if is_them and not is_there and (person.is_sighted or away_m > GHOST_TRACK_M):
                 return True
             if person.track_id not in self.others | self.risen:
                 (self.risen if is_there else self.others).add(person.track_id)
@@ -147,7 +151,12 @@ class VanishedLayer:
         for (person, place_m), to_hit_m in zip(placed, to_hits_m, strict=True):
             before = self._watched.get(person.track_id)
             seen_s = frame.time_s - person.unseen_s
-            if before and to_hit_m > 2 * BODY_M and seen_s > before.seen_s + SEEN_ANEW_S:
+            if (
+                before
+                and person.is_sighted
+                and to_hit_m > 2 * BODY_M
+                and seen_s > before.seen_s + SEEN_ANEW_S
+            ):
                 del self._watched[person.track_id]  # A camera holds them, and their clothes return nothing.
             elif to_hit_m < BODY_M and not (before and before.is_empty):
                 velocity_mps = rotation @ (person.x_mps, person.y_mps)

@@ -19,7 +19,7 @@ MOST_TILT = 0.2  # A ramp's, with some degrees of pitch and mount error on top.
 USUAL_TILT = 0.05  # Of the body, as it speeds up or brakes.
 NARROWEST_FIT_M = 0.02  # A narrower strip says nothing of the slope across it.
 FITTED_WITHIN_M = 4.0
-FEWEST_FITTED_CELLS = 30
+FEWEST_FITTED_CELLS, MOST_FITTED_CELLS = 30, 600
 VOTED_SLOPES = np.linspace(-MOST_TILT, MOST_TILT, 21)
 VOTED_BINS, VOTED_BIN_M = 128, 0.015
 FIT_SPREADS_M = (0.04, 0.04, 0.04, 0.03)  # What is further from the plane has no weight.
@@ -61,7 +61,7 @@ def levelling(
             count += 1
     if count < FEWEST_FITTED_CELLS:
         return np.eye(3)
-    along_x, along_y = _tilt(flat[:count])
+    along_x, along_y = _tilt(flat[: count : 1 + count // MOST_FITTED_CELLS].copy())
     up = np.array([-along_x, -along_y, 1.0]) / math.sqrt(1 + along_x**2 + along_y**2)
     rotation = np.empty((3, 3))
     for row in range(2):  # Rodrigues' formula, for the least turn from `up` to z.

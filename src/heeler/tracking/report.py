@@ -35,6 +35,7 @@ def report(tracks: Tracks, wanted: Flags, time_s: float, robot: Pose) -> dict[in
             unseen_s,
             label=None if label == CHOSEN else label,
             box=box if by_legs_s < PICTURED_S else None,
+            is_sighted=by_legs_s < PICTURED_S,
             z_m=z_m,
             spread_m=spread_m,
             course=tuple(steady),

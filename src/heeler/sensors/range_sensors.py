@@ -80,8 +80,10 @@ class RangeSensors:
         self._has_unmounted = False
         self.each: dict[SensorKey, RangeSensor] = {}
 
-    def update(self, observation: Observation, poses: PoseHistory, sent: Twist) -> dict[SensorKey, Placed]:
-        """The new sweeps. Those of flat lidars come first."""
+    def update(
+        self, observation: Observation, poses: PoseHistory, sent: Twist = STOP
+    ) -> dict[SensorKey, Placed]:
+        """The new sweeps. Those of flat lidars come first. Slip is looked for while `sent` drives the base."""
         new = {}
         kinds: list[Sequence[RangeReading]] = [observation.scans, observation.clouds, observation.depths]
         for readings in kinds:

@@ -84,6 +84,10 @@ def test_any_layout_gives_the_same_points(seed):
     assert np.array_equal(to_points_m(cloud), points_m.reshape(-1, 3))
 
 
+def test_infinity_is_no_return():
+    assert np.isnan(to_points_m(message([[[math.inf, -math.inf, 1e300]]], ["f8"] * 3))).all()
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [

@@ -25,6 +25,7 @@ def to_points_m(cloud: Any) -> Floats:
             raise InputError(f"a cloud needs the fields x, y and z, and has {', '.join(fields) or 'none'}")
         with np.errstate(over="ignore", invalid="ignore"):  # What float32 cannot hold is no return.
             points_m[..., column] = values_of(cloud, fields[axis])[..., 0]
+    points_m[np.isinf(points_m)] = np.nan  # As Gazebo writes no return.
     return points_m.reshape(-1, 3)
 
 

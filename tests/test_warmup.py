@@ -15,18 +15,19 @@ from test_costmap import Walk
 from worlds import Flaws, Rig, block, room
 
 def compiled():
-    modules = [m for name, m in list(sys.modules.items()) if name.startswith("heeler.") and ".sim" not in name]
+    modules = [m for name, m in list(sys.modules.items()) if name.startswith("heeler.")]
     functions = {value for m in modules for value in vars(m).values() if isinstance(value, Dispatcher)}
     return {(f.py_func.__qualname__, str(signature)) for f in functions for signature in f.signatures}
 
 Companion()
-rig = Rig(room(3), camera=Mount(z_m=0.8, pitch_rad=0.3), cloud_z_m=0.5, floor_ends_m=2.0, flaws=Flaws.drawn(0))
-rig.base.drive((0.0, 0.0), 0.1)
+camera = Mount(z_m=0.8, pitch_rad=0.3)
+rig = Rig(room(3), camera=camera, cloud_z_m=0.5, floor_ends_m=2.0, flaws=Flaws.drawn(0))
+rig.base.drive((0.0, 0.0), 0.1)  # The simulator compiles too.
 before = compiled()
 rig.dark = [block(1.5, 1.9, 0.3, 0.8, 0, 0.1)]
 rig.run(1.5, 1, 0)
 rig.run(0.3, bumper=True)
-walk = Walk(camera=Mount(z_m=0.8, pitch_rad=0.3))
+walk = Walk(camera=camera)
 walk.run(2)
 walk.fall("alice")
 walk.run(1)

@@ -83,7 +83,7 @@ class RangeSensors:
     def update(
         self, observation: Observation, poses: PoseHistory, sent: Twist = STOP
     ) -> dict[SensorKey, Placed]:
-        """The new sweeps. Those of flat lidars come first. Slip is looked for while `sent` drives the base."""
+        """The new sweeps, those of flat lidars first. Slip is looked for while `sent` drives the base."""
         new = {}
         kinds: list[Sequence[RangeReading]] = [observation.scans, observation.clouds, observation.depths]
         for readings in kinds:

@@ -93,6 +93,16 @@ def test_a_shiny_floor_and_a_blank_border_do_not_stop_it(lidar_rad):
     assert rig.base.pose.x_m > 4
 
 
+def test_the_ragged_border_of_registered_depth_is_no_hole():
+    rig = Rig(room(9), camera=CAMERA, flaws=Flaws(noise=1.0))
+    rows, columns = np.mgrid[:120, :160]
+    is_border = (rows > 119 - 0.09 * columns) | (columns > 159 - 0.15 * rows)
+    for speed_mps in [0.0] * 15 + [0.6] * 35:
+        depth = rig.depth()
+        rig.run(0.1, speed_mps, 0.0, depth=replace(depth, pixels=depth.pixels * ~is_border))
+    assert rig.base.pose.x_m > 1.5
+
+
 def test_depth_that_is_too_close_is_an_obstacle():
     rig = Rig(room(8), camera=CAMERA)
     pixels = rig.depth().pixels / 1000

@@ -50,14 +50,12 @@ def _screened(depths_m: Floats) -> Floats:
     """NaN for flying pixels and the blank border, and `SILENT` for any other pixel without a depth."""
     rows, columns = depths_m.shape
     lengths = np.full((rows, columns), np.nan)
-    left, right, bottom = columns, -1, -1
     for row in range(rows):
         for column in range(columns):
             depth_m = depths_m[row, column]
             if np.isnan(depth_m):
                 lengths[row, column] = SILENT
                 continue
-            left, right, bottom = min(left, column), max(right, column), row
             same_m = SAME_SURFACE_M + SAME_SURFACE_PER_M * depth_m
             beside = column > 0 and abs(depths_m[row, column - 1] - depth_m) < same_m
             beside |= column < columns - 1 and abs(depths_m[row, column + 1] - depth_m) < same_m
@@ -70,10 +68,18 @@ def _screened(depths_m: Floats) -> Floats:
                 lengths[row, column] = (
                     depth_m + pair_m
                 ) / 3  # Or the nearest noise would pass for the surface.
-    if left < BORDER_SHARE * columns:
-        lengths[:, :left] = np.nan
-    if right >= (1 - BORDER_SHARE) * columns:
-        lengths[:, right + 1 :] = np.nan
-    if bottom >= (1 - BORDER_SHARE) * rows:
-        lengths[bottom + 1 :] = np.nan
+    for row in range(rows):
+        _trim_border(lengths[row])
+        _trim_border(lengths[row, ::-1])
+    for column in range(columns):
+        _trim_border(lengths[::-1, column])
     return lengths
+
+
+@njit(cache=True)
+def _trim_border(line: Floats) -> None:
+    """A short run without depth at the start of a line is the edge of the view, which can be ragged."""
+    for i in range(int(BORDER_SHARE * len(line))):
+        if line[i] > 0:
+            line[:i] = np.nan
+            return

@@ -120,7 +120,7 @@ def _tally(
         ring = int(min(range_m / RING_M, RINGS - 1))
         height_m = rise * length - ground.height_m[sector, ring]
         within_m = leeway_m(ground.step_m, range_m, ground.seen_at_m[sector, ring])
-        if height_m < -within_m and rise < 0:
+        if height_m < -within_m - ground.doubt_m[sector, ring] and rise < 0:
             passed_m = max(range_m - spread * height_m / rise, 0.0)  # Where it went below the last ground.
             counts[sector, int(min(passed_m / RING_M, RINGS - 1)), DROP] += 1
         elif ring == RINGS - 1 or height_m >= top_m:

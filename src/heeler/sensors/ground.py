@@ -34,6 +34,7 @@ class Ground(NamedTuple):
 
     height_m: Floats  # from the sensor, so below zero
     seen_at_m: Floats
+    doubt_m: Floats  # So much of its height was gained out of sight, and may be a low thing's top.
     step_m: float
 
 
@@ -80,9 +81,11 @@ def ground_of(
     cells = _cells(points_m, sector_of_point, sectors, sensor_z_m)
     heights_m = np.empty((sectors, RINGS))
     seen_at_m = np.empty((sectors, RINGS))
+    doubts_m = np.empty((sectors, RINGS))
     for sector in range(sectors):
         height_m = -sensor_z_m
         last_m = -1.0
+        doubt_m = 0.0
         for ring in range(RINGS):
             cell = cells[sector, ring]
             range_m = (ring + 0.5) * RING_M
@@ -90,12 +93,16 @@ def ground_of(
                 last_m = max(range_m - LEAD_IN_M, 0.0)
             heights_m[sector, ring] = height_m
             seen_at_m[sector, ring] = range_m if last_m < 0 else last_m
-            worst_m = max(cell[HIGHEST] - height_m, height_m - cell[LOWEST])
+            doubts_m[sector, ring] = doubt_m
+            worst_m = max(cell[HIGHEST] - height_m, height_m - doubt_m - cell[LOWEST])
             if cell[COUNT] and worst_m < leeway_m(step_m, range_m, last_m):
                 most_m = STEEPEST_RAMP * (range_m - last_m)
-                height_m += min(max(cell[MEAN_Z] - height_m, -most_m), most_m)
+                rise_m = min(max(cell[MEAN_Z] - height_m, -most_m - doubt_m), most_m)
+                is_after_gap = range_m - last_m > LEAD_IN_M - RING_M / 2
+                doubt_m = max(doubt_m + (rise_m if is_after_gap else min(rise_m, -most_m)), 0.0)
+                height_m += rise_m
                 last_m = range_m
-    return Ground(heights_m, seen_at_m, step_m)
+    return Ground(heights_m, seen_at_m, doubts_m, step_m)
 
 
 @njit(cache=True)

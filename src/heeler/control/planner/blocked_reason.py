@@ -3,21 +3,23 @@
 The planner asks for nothing that the guard would refuse, so the guard has no reason to give.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from heeler.control.planner.optimiser import Problem
-from heeler.control.planner.problem import DETOUR, PERSON_RADIUS_M
+from heeler.control.planner.problem import DETOUR, PERSON_RADIUS_M, as_places
 from heeler.core.arrays import Floats
 from heeler.core.decision import Reason
 from heeler.core.kinematics import Twist
 from heeler.safety.guard import Outlook
 
-STANDING_MPS = 0.1
+STANDING_MPS, TURNING_RADPS, SPEEDING_UP_MPS = 0.1, 0.3, 0.01
 SHORT_M = 0.4
 IN_THE_WAY_M = 0.8
 WITHIN_STEPS = 8
+AIM_POINTS = 5  # Along a route.
 PRESSING_ON = np.array([[0.4, 0.0], [0.8, 0.0], [1.2, 0.0]])
 
 
@@ -27,16 +29,39 @@ class HoldUp(NamedTuple):
 
 
 def hold_up(problem: Problem, command: Twist, path: Floats, outlook: Outlook) -> HoldUp:
+    """It blames what lies between the robot and its goal before whatever it happens to face."""
     robot, room, goal, walkers, _ = problem
-    if abs(command.linear_mps) > STANDING_MPS or command.linear_mps > robot.sent_mps + 0.01:
+    to_go_m = abs(goal.anchors[0] - robot.place) + path[DETOUR, 0] - goal.stand_off_m
+    if command.linear_mps > STANDING_MPS or to_go_m < SHORT_M:
         return HoldUp()
-    if abs(goal.anchors[0] - robot.place) + path[DETOUR, 0] - goal.stand_off_m < SHORT_M:
-        return HoldUp()
-    hazard = next(filter(None, outlook.test.shortfalls_m(PRESSING_ON)[1]), None)
-    needs_look = bool(hazard and hazard.needs_look)
-    near_m = room.body.turning_radius_m + PERSON_RADIUS_M + IN_THE_WAY_M
-    if (np.abs(walkers.places[:WITHIN_STEPS, : walkers.bystanders] - robot.place) < near_m).any():
+    is_stirring = command.linear_mps > robot.sent_mps + SPEEDING_UP_MPS or command.linear_mps < -STANDING_MPS
+    near_m = room.body.turning_radius_m + IN_THE_WAY_M
+    if is_stirring:  # It may be setting off, or only edging to and fro before something.
+        return HoldUp(_first_in_the_lane(problem, outlook, near_m))
+    faced = next(filter(None, outlook.test.shortfalls_m(PRESSING_ON)[1]), None)
+    needs_look = bool(faced and faced.needs_look)
+    to_bystanders_m = np.abs(walkers.places[:WITHIN_STEPS, : walkers.bystanders] - robot.place)
+    if (to_bystanders_m < near_m + PERSON_RADIUS_M).any():
         return HoldUp(Reason.GIVING_WAY, needs_look)
-    if abs(command.angular_radps) > 0.3:  # It is turning to its way.
-        return HoldUp()
-    return HoldUp(hazard.reason if hazard else None, needs_look)
+    reason = _first_in_the_lane(problem, outlook, near_m)
+    if abs(command.angular_radps) > TURNING_RADPS:  # Round that, or else to its way.
+        return HoldUp(reason)
+    reason = reason or (faced.reason if faced else _first_in_the_lane(problem, outlook, math.inf))
+    return HoldUp(reason, needs_look)
+
+
+def _first_in_the_lane(problem: Problem, outlook: Outlook, within_m: float) -> Reason | None:
+    """The kind of the first seen hazard beside or on the straight way to the goal."""
+    robot, room, goal, _, _ = problem
+    aim = goal.route[:AIM_POINTS][-1] if len(goal.route) else goal.anchors[0]
+    way = complex(aim - robot.place)
+    length_m = abs(way) - (PERSON_RADIUS_M + room.margin_m) * bool(goal.stand_off_m)  # Short of the target.
+    first, first_m = None, min(within_m, length_m)
+    for hazards in outlook.test.hazards:
+        if hazards.reason is Reason.UNSEEN_SPACE:
+            continue
+        offsets = (as_places(hazards.points_m) - robot.place) * way.conjugate() / max(abs(way), 1e-9)
+        is_in_lane = (offsets.real > 0) & (np.abs(offsets.imag) < room.lane_m + hazards.margin_m)
+        if (along_m := offsets.real[is_in_lane].min(initial=math.inf) - hazards.margin_m) < first_m:
+            first, first_m = hazards.reason, along_m
+    return first

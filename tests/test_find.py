@@ -65,14 +65,12 @@ def test_every_method_finds_someone_in_another_room(method):
 
 @pytest.mark.parametrize("method", ["belief", "hover", "ocver"])
 def test_only_belief_checks_pictures_in_passing(method):
-    run = Run(BEDROOM, method=method)
-    run.figure.rate = 0.0  # Someone who shows at once leaves nothing to check on the way.
+    run = Run(NOWHERE, method=method)
     run.companion.find()
-    run.during(30)
-    in_passing = [
-        d for d in run.decisions if d.search.checks and d.search.stage == "touring" and d.linear_mps
-    ]
-    assert bool(in_passing) == (method == "belief")
+    # Long enough for several rooms: when the first is due depends on the way that it happens to take.
+    decisions = (run.tick() for _ in range(500))
+    in_passing = any(d.search.checks and d.search.stage == "touring" and d.linear_mps for d in decisions)
+    assert in_passing == (method == "belief")
 
 
 @pytest.mark.parametrize("method", ["nover", "hover", "belief"])
@@ -240,12 +238,31 @@ def test_the_same_inputs_give_the_same_decisions():
     assert runs[0].decisions == runs[1].decisions
 
 
+def screened(observation):
+    """With a screen 1.2 m ahead of the robot, for someone to go behind."""
+    [scan] = observation.scans
+    is_screened = np.cos(scan.angles_rad) > math.cos(0.3)
+    return replace(observation, scan=replace(scan, ranges_m=np.where(is_screened, 1.2, scan.ranges_m)))
+
+
+def test_a_follower_whose_target_vanishes_in_the_open_stands_and_does_not_search():
+    run = Run((10.0, 4.0), when_lost_s=1.0)
+    run.companion.follow("alice")
+    run.during(1, tagged(run, "alice"))
+    run.world.resident._settle(run.world.case.seat._replace(pose=Pose(*STUDY)))
+    decisions = run.during(25)[16:]
+    assert {(d.mode, d.reason, d.linear_mps, d.angular_radps) for d in decisions} == {
+        ("follow", "may_have_fallen", 0, 0)
+    }
+
+
 @pytest.mark.parametrize("when_lost_s", [None, 1.0])
 def test_a_follower_falls_back_on_a_search_only_if_set_to(when_lost_s):
     run = Run((10.0, 4.0), when_lost_s=when_lost_s, memory=remembered((STUDY, 12, "alice")))
     run.companion.follow("alice")
     run.during(1, tagged(run, "alice"))
     run.world.resident._settle(run.world.case.seat._replace(pose=Pose(*STUDY)))
+    run.during(1, screened)
     decisions = run.during(25 if when_lost_s is None else 50, tagged(run, "alice"))
     if when_lost_s is None:
         assert (decisions[-1].reason, {d.mode for d in decisions}) == ("target_lost", {"follow"})
@@ -260,7 +277,8 @@ def test_a_follower_falls_back_on_a_search_only_if_set_to(when_lost_s):
 
 def test_a_follower_keeps_out_of_a_no_go_zone():
     run = Run(NOWHERE, start=(5.5, 4.0))
-    run.companion.mark(no_go=[rectangle(8.0, 3.0, 9.0, 5.0)])
+    across_the_hall = rectangle(8.0, 3.0, 9.0, 5.0)
+    run.companion.mark(no_go=[across_the_hall])
     run.companion.follow("alice")
 
     def beyond(observation):
@@ -269,7 +287,8 @@ def test_a_follower_keeps_out_of_a_no_go_zone():
         )
 
     decisions = run.during(8, beyond)
-    assert 7.3 < max(x for x, _ in run.path) < 7.75
+    zone = Grid(np.zeros_like(GRID.cells), GRID.cell_m).occupying(GRID.within([across_the_hall]))
+    assert 0.25 < zone.clearance_at_m(np.array(run.path)).min() < 0.7
     assert "no_go_zone" in {decision.reason for decision in decisions}
 
 

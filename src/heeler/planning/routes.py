@@ -33,10 +33,11 @@ class Roadmap:
         radius_m: float,
         comfort_m: float,
         *,
+        spacing_m: float = NODE_SPACING_M,
         every_part: bool = False,
         is_nudged: bool = False,
     ) -> None:
-        stride = max(1, round(NODE_SPACING_M / grid.cell_m))
+        stride = max(1, round(spacing_m / grid.cell_m))
         self.radius_m, self.comfort_m, self.spacing_m = radius_m, comfort_m, stride * grid.cell_m
         clearance_m, nudges = _thinned(grid.clearance_m, stride, stride if is_nudged else 1)
         parts, count = ndimage.label(clearance_m >= radius_m, np.ones((3, 3)))

@@ -1,15 +1,13 @@
 """How finely a map is worked on. A larger one gets larger cells and fewer nodes, which bounds its cost."""
 
 import math
-from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from heeler.core.arrays import Floats, Ints
 from heeler.core.errors import InputError
 from heeler.core.grid import Grid
-from heeler.planning.routes import NODE_SPACING_M, _thinned
+from heeler.planning.routes import NODE_SPACING_M
 
 FINE_CELL_M, COARSE_CELL_M = 0.05, 0.1
 MOST_FINE_CELLS = 16_000_000  # A square of 200 m.
@@ -41,35 +39,6 @@ def coarsening(floor_m2: float, radius_m: float, cell_m: float) -> int:
     # Neighbours are up to sqrt(2) (2 spacing - cell) apart.
     safe = math.floor((across_wall_m / math.sqrt(2) + cell_m) / 2 / NODE_SPACING_M)
     return max(1, min(wanted, safe))
-
-
-@dataclass(frozen=True, eq=False)
-class Lattice(Grid):
-    """Each cell stands for the roomiest of a block of finer ones, so that no door is lost between nodes."""
-
-    fine: Grid = field(kw_only=True)
-    side: int = field(kw_only=True)
-
-    @cached_property
-    def clearance_m(self) -> Floats:
-        return self._roomiest[0]
-
-    def centres_m(self, rows: Ints, columns: Ints) -> Floats:
-        up, along = np.divmod(self._roomiest[1][rows, columns], self.side)
-        return self.fine.centres_m(rows * self.side + up, columns * self.side + along)
-
-    @cached_property
-    def _roomiest(self) -> tuple[Floats, Ints]:
-        """Each block's most clearance, and which of its cells has that."""
-        return _thinned(self.fine.clearance_m, self.side, self.side)
-
-
-def lattice_of(grid: Grid, coarsening: int) -> Grid:
-    """The grid on which to lay the roadmap."""
-    side = round(coarsening * NODE_SPACING_M / grid.cell_m)
-    if coarsening == 1 or side <= 1:
-        return grid
-    return Lattice(grid.cells[::side, ::side], side * grid.cell_m, grid.origin, fine=grid, side=side)
 
 
 def refined(way: Ints, points_m: Floats, coarsening: int) -> tuple[Ints, Floats]:

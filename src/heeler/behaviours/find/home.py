@@ -10,14 +10,14 @@ from numba import njit
 from scipy.ndimage import minimum_filter1d
 from scipy.spatial import KDTree
 
-from heeler.behaviours.find.detail import coarsening, lattice_of, working_grid
+from heeler.behaviours.find.detail import coarsening, working_grid
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.config import Config
 from heeler.core.errors import InputError
 from heeler.core.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from heeler.core.kinematics import Pose
 from heeler.core.search import Marks
-from heeler.planning.routes import Roadmap
+from heeler.planning.routes import NODE_SPACING_M, Roadmap
 
 SPOT_M, MOST_SPOTS = 0.25, 16_000
 SPECK_M2 = 0.05  # Mapping leaves cells unknown that no beam happened to cross.
@@ -63,9 +63,13 @@ class Home:
         drivable = self._drivable()
         self.zone_edges_m = grid.centres_m(*np.nonzero(drivable.edge & ~grid.blocked))
         self.coarsening = coarsening(area_m2, self.radius_m, grid.cell_m)
-        lattice = lattice_of(drivable, self.coarsening)
         self.roadmap = Roadmap(
-            lattice, self.radius_m, self.radius_m + COMFORT_M, every_part=True, is_nudged=True
+            drivable,
+            self.radius_m,
+            self.radius_m + COMFORT_M,
+            spacing_m=self.coarsening * NODE_SPACING_M,
+            every_part=True,
+            is_nudged=True,
         )
         self.spot_steps_m, self.spot_nodes = self.roadmap.tree.query(self.spots_m)
 

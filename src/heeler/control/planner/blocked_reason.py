@@ -28,26 +28,27 @@ class HoldUp(NamedTuple):
     needs_look: bool = False  # Turning a sensor that way might clear it.
 
 
-def hold_up(problem: Problem, command: Twist, path: Floats, outlook: Outlook) -> HoldUp:
+def hold_up(problem: Problem, command: Twist, path: Floats, outlook: Outlook, last: HoldUp) -> HoldUp:
     """It blames what lies between the robot and its goal before whatever it happens to face."""
     robot, room, goal, walkers, _ = problem
     to_go_m = abs(goal.anchors[0] - robot.place) + path[DETOUR, 0] - goal.stand_off_m
-    if command.linear_mps > STANDING_MPS or to_go_m < SHORT_M:
-        return HoldUp()
-    is_stirring = command.linear_mps > robot.sent_mps + SPEEDING_UP_MPS or command.linear_mps < -STANDING_MPS
     near_m = room.body.turning_radius_m + IN_THE_WAY_M
-    if is_stirring:  # It may be setting off, or only edging to and fro before something.
-        return HoldUp(_first_in_the_lane(problem, outlook, near_m))
+    if to_go_m < SHORT_M:
+        return HoldUp()
+    if command.linear_mps > STANDING_MPS:  # Casting about for a way past something, it is still held.
+        is_held = last.reason and last.reason is _first_in_the_lane(problem, outlook, near_m)
+        return HoldUp(last.reason if is_held else None)
+    reason = _first_in_the_lane(problem, outlook, math.inf)
+    if command.linear_mps > robot.sent_mps + SPEEDING_UP_MPS or command.linear_mps < -STANDING_MPS:
+        return HoldUp(reason)  # It may be setting off, or only edging to and fro.
     faced = next(filter(None, outlook.test.shortfalls_m(PRESSING_ON)[1]), None)
     needs_look = bool(faced and faced.needs_look)
     to_bystanders_m = np.abs(walkers.places[:WITHIN_STEPS, : walkers.bystanders] - robot.place)
     if (to_bystanders_m < near_m + PERSON_RADIUS_M).any():
         return HoldUp(Reason.GIVING_WAY, needs_look)
-    reason = _first_in_the_lane(problem, outlook, near_m)
     if abs(command.angular_radps) > TURNING_RADPS:  # Round that, or else to its way.
         return HoldUp(reason)
-    reason = reason or (faced.reason if faced else _first_in_the_lane(problem, outlook, math.inf))
-    return HoldUp(reason, needs_look)
+    return HoldUp(reason or (faced.reason if faced else None), needs_look)
 
 
 def _first_in_the_lane(problem: Problem, outlook: Outlook, within_m: float) -> Reason | None:

@@ -89,7 +89,8 @@ class Planner:
         total = sum(costs.values())
         shares = {name: cost / total if total else 0.0 for name, cost in costs.items()}
         self.plan = Plan(tuple(map(tuple, driving.pose.to_local(path[X : Y + 1].T).tolist())), shares)
-        self._last_sent, self.hold_up = driving.sent, hold_up(problem, command, path, outlook)
+        self.hold_up = hold_up(problem, command, path, outlook, self.hold_up if driving.step_s else HoldUp())
+        self._last_sent = driving.sent
         return command
 
     def _room(self, outlook: Outlook) -> Room:

@@ -463,7 +463,7 @@ def test_it_reads_two_lidars_and_needs_both(stage):
     rig.observation = lambda: replace(plain(), scan=[plain().scan, rear])
     rig.get_moving()
     assert [(scan.sensor, scan.mount.x_m) for scan in stage.ticks[-1][0].scans] == [
-        ("scan", 0),
+        ("", 0),
         ("scan2", -0.1),
     ]
     rig.observation = plain

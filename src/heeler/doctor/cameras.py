@@ -14,7 +14,7 @@ from heeler.doctor.findings import Finding, name_of, ok, problem, warning
 from heeler.doctor.floor import Floor, fit_floor
 from heeler.doctor.registration import misalignment
 from heeler.doctor.sample import Sample
-from heeler.io.ros.roles import IMAGE_KINDS, kind_of
+from heeler.io.ros.roles import IMAGE_KINDS, kind_of, sensor_of
 from heeler.sensors.ground import MOST_TILT, STEEPEST_RAMP
 
 PLAUSIBLE_M = (0.15, 20.0)  # For the median depth.
@@ -122,7 +122,7 @@ def _registration(sample: Sample, role: str, config: Config) -> Iterator[Finding
         pair
         for seen, _ in sample.ticks
         for pair in product(seen.colours, seen.depths)
-        if (pair[0].sensor, pair[1].sensor) == (colour_role, role)
+        if (pair[0].sensor, pair[1].sensor) == (sensor_of(colour_role), sensor_of(role))
     ]
     if not (colour and depth and pairs):
         return

@@ -12,7 +12,7 @@ from heeler.core.observation import Observation
 from heeler.io.ros.bags import PAIRING_S
 from heeler.io.ros.messages import stamped_s
 from heeler.io.ros.observer import Observer
-from heeler.io.ros.roles import PEOPLE_KINDS, REPEATABLE_KINDS, SENSOR_KINDS, kind_of, of_kinds
+from heeler.io.ros.roles import PEOPLE_KINDS, REPEATABLE_KINDS, SENSOR_KINDS, kind_of, of_kinds, sensor_of
 from heeler.io.ros.topics import NOT_DEPTH, Endpoint, candidates
 from heeler.io.ros.transforms import frame_name
 
@@ -110,7 +110,8 @@ class Sample:
         """Each distinct scan, cloud, picture, odometry or force of one sensor among the ticks."""
         observations = [tick.observation for tick in self.ticks]
         if (kind := kind_of(role)) in REPEATABLE_KINDS:
-            each = [one for seen in observations for one in getattr(seen, f"{kind}s") if one.sensor == role]
+            of_kind = [one for seen in observations for one in getattr(seen, f"{kind}s")]
+            each = [one for one in of_kind if one.sensor == sensor_of(role)]
         else:
             each = [getattr(seen, role) for seen in observations]
         return list({id(reading): reading for reading in each if reading}.values())

@@ -78,10 +78,11 @@ class Sensors:
         observation = self.observer.observe(now_s)
         self._faults |= self.observer.undecodable
         for image in observation.depths:
+            role = image.sensor or "depth"
             if unknown := self._unknown_of(image):
-                self._faults[image.sensor] = unknown
+                self._faults[role] = unknown
             else:
-                self._known_depths.add(image.sensor)
+                self._known_depths.add(role)
         return observation
 
     def take_map(self, use: Callable[[Grid], None]) -> None:

@@ -30,7 +30,7 @@ from heeler.io.ros.clouds import to_points_m
 from heeler.io.ros.images import decode
 from heeler.io.ros.messages import stamped_s
 from heeler.io.ros.odometry_frames import OdometryFrames
-from heeler.io.ros.roles import REPEATABLE_KINDS, kind_of, of_kinds
+from heeler.io.ros.roles import REPEATABLE_KINDS, kind_of, of_kinds, sensor_of
 from heeler.io.ros.sightings import to_sightings
 from heeler.io.ros.stamps import Stamps
 from heeler.io.ros.topics import is_rectified
@@ -127,10 +127,10 @@ class Observer:
         """Left out, a live lidar would not be missed. For one without rays, the guard halts."""
         stamp_s = self._newest[role][1]
         if self._is_live and kind_of(role) == "scan":
-            return Scan(np.empty(0, np.float32), 0.0, 0.0, 0.0, stamp_s=stamp_s, sensor=role)
+            return Scan(np.empty(0, np.float32), 0.0, 0.0, 0.0, stamp_s=stamp_s, sensor=sensor_of(role))
         if self._is_live and kind_of(role) == "cloud":
             return PointCloud(
-                np.empty((0, 3), np.float32), stamp_s=stamp_s, sensor=role, mount=Mount(z_m=1.0)
+                np.empty((0, 3), np.float32), stamp_s=stamp_s, sensor=sensor_of(role), mount=Mount(z_m=1.0)
             )
         return None
 
@@ -174,7 +174,7 @@ class Observer:
 
     def _scan(self, role: str, message: Any, stamp_s: float) -> Scan:
         mount = self._placed(role, self._mount(message) or _no_transform(message))
-        scan = to_scan(message, stamp_s=stamp_s, sensor=role, mount=mount)
+        scan = to_scan(message, stamp_s=stamp_s, sensor=sensor_of(role), mount=mount)
         # No scan arrives before its last beam, so such a stamp is not the first beam's, as it should be.
         is_stamped_at_end = self.stamps[role].age_s < scan.duration_s / 2
         return replace(scan, time_step_s=0.0) if is_stamped_at_end else scan
@@ -182,7 +182,7 @@ class Observer:
     def _cloud(self, role: str, message: Any, stamp_s: float) -> PointCloud:
         points_m = _thinned(to_points_m(message))  # A recording then holds no more than the core reads.
         return PointCloud(
-            points_m, stamp_s=stamp_s, sensor=role, mount=self._placed(role, self._eye(message))
+            points_m, stamp_s=stamp_s, sensor=sensor_of(role), mount=self._placed(role, self._eye(message))
         )
 
     def _eye(self, cloud: Any) -> Mount | str:
@@ -210,12 +210,16 @@ class Observer:
 
     def _colour(self, role: str, message: Any, stamp_s: float) -> ColourImage:
         return ColourImage(
-            *self._pinhole(role, message), sensor=role, **self._origin(message, stamp_s, optical=True)
+            *self._pinhole(role, message),
+            sensor=sensor_of(role),
+            **self._origin(message, stamp_s, optical=True),
         )
 
     def _depth(self, role: str, message: Any, stamp_s: float) -> DepthImage:
         return DepthImage(
-            *self._pinhole(role, message), sensor=role, **self._origin(message, stamp_s, optical=True)
+            *self._pinhole(role, message),
+            sensor=sensor_of(role),
+            **self._origin(message, stamp_s, optical=True),
         )
 
     def _force(self, role: str, message: Any, stamp_s: float) -> Force:

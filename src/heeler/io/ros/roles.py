@@ -16,6 +16,11 @@ def kind_of(role: str) -> str:
     return "".join(letter for letter in role if not letter.isdigit())
 
 
+def sensor_of(role: str) -> str:
+    """The name on its readings. The first of a kind needs none."""
+    return "" if role == kind_of(role) else role
+
+
 def of_kinds(roles: Iterable[str], kinds: Container[str]) -> list[str]:
     return [role for role in roles if kind_of(role) in kinds]
 

@@ -9,8 +9,8 @@ import numpy as np
 from heeler.core.arrays import Floats
 from heeler.core.kinematics import Pose
 from heeler.sim.floor_plan import furnished_hall
+from heeler.sim.scene import Scene
 from heeler.sim.sensors import SightingCamera, draw_looks
-from heeler.sim.simulation import Scene
 
 GAP_M = 2.0
 MEETING_S, DURATION_S = 4.0, 9.0

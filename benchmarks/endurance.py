@@ -21,8 +21,8 @@ from campaign.outings import ALWAYS, WAITS_BEYOND_M
 from heeler import Companion, Config, Reason, TargetState, Twist
 from heeler.sim.buildings import entrance
 from heeler.sim.sensors import TARGET_LABEL
-from heeler.sim.simulation import Simulation
 from heeler.sim.tours import touring
+from heeler.sim.world import World
 
 ROW_S, FAULT_EVERY_S, STRANGERS = 1800, 60, 8
 CONFIG = Config(robot={"max_linear_mps": 1.7})  # At 5 Hz the guard allows 60% of it.
@@ -36,14 +36,14 @@ def resident_mb():
 def main(hours=8.0, rate_hz=10.0):
     rng = np.random.default_rng(0)
     scene = touring(entrance(0.25, rng).grid, STRANGERS, 3600 * hours, 0.25, rng)
-    simulation = Simulation(replace(scene, step_s=1 / rate_hz), CONFIG.robot, 0)
+    world = World(replace(scene, step_s=1 / rate_hz), CONFIG.robot, 0)
     companion, injector, ends_s = Companion(CONFIG), FaultInjector(rng), 0.0
     companion.follow(TARGET_LABEL)  # One job all along, so that nothing is ever started afresh.
     print("hours | resident MB | Python objects | tick ms, median | 99% | tick / simulator | tracking | km")
     for row in range(1, math.ceil(3600 * hours / ROW_S) + 1):
         costs_s, tracked, driven_m = np.zeros((round(ROW_S * rate_hz), 2)), 0, 0.0
         for cost_s in costs_s:
-            began_s, truth = time.process_time(), simulation.observe()
+            began_s, truth = time.process_time(), world.observe()
             cost_s[1] = time.process_time() - began_s
             if truth.time_s > ends_s:
                 injector.fault = None
@@ -55,12 +55,12 @@ def main(hours=8.0, rate_hz=10.0):
                 began_s, decision = time.process_time(), companion.step(observation)
                 cost_s[0] = time.process_time() - began_s
                 command = Twist(decision.linear_mps, decision.angular_radps)
-            is_far = math.dist(simulation.walkers.positions_m[0], simulation.base.pose[:2]) > WAITS_BEYOND_M
+            is_far = math.dist(world.walkers.positions_m[0], world.base.pose[:2]) > WAITS_BEYOND_M
             waits = is_far and decision.reason is not Reason.TARGET_LOST  # Else they walk on, and pass again.
-            simulation.walkers.speeds_mps[0] = 0.0 if waits else scene.speeds_mps[0]
-            simulation.drive(command)
+            world.walkers.speeds_mps[0] = 0.0 if waits else scene.speeds_mps[0]
+            world.drive(command)
             tracked += decision.target_state is TargetState.TRACKING
-            driven_m += abs(simulation.base.velocity.linear_mps) / rate_hz
+            driven_m += abs(world.base.velocity.linear_mps) / rate_hz
         gc.collect()
         (tick_ms, world_ms), slow_ms = (
             1e3 * np.median(costs_s, axis=0),

@@ -13,7 +13,8 @@ from heeler.core.config import Config
 from heeler.core.decision import Person, TargetState
 from heeler.core.kinematics import Twist
 from heeler.core.observation import Observation
-from heeler.sim.simulation import Scene, Simulation
+from heeler.sim.scene import Scene
+from heeler.sim.world import World
 
 ON_SOMEONE_M = 0.5
 HANDED_OVER_S = 0.5  # With a stranger for this long in all.
@@ -37,14 +38,14 @@ def as_follower(companion: Companion, target_m: tuple[float, float]) -> Follower
 
 def occlusion_outcome(scene: Scene, follower: Follower, config: Config, seed: int, lidar: bool) -> str | None:
     """`kept`, `lost` or `handed_over`; None if nobody hid the target, or still does at the end."""
-    simulation = Simulation(scene, config.robot, seed)
+    world = World(scene, config.robot, seed)
     hidden_s = longest_hidden_s = clear_s = stranger_s = 0.0
     right_s = -math.inf
-    while simulation.time_s < scene.duration_s + (3.0 if clear_s < CLEAR_S else 0.0):
+    while world.time_s < scene.duration_s + (3.0 if clear_s < CLEAR_S else 0.0):
         observation, pose, people_m = (
-            simulation.observe(),
-            simulation.base.pose,
-            simulation.walkers.positions_m,
+            world.observe(),
+            world.base.pose,
+            world.walkers.positions_m,
         )
         command, seen_m = follower(observation if lidar else replace(observation, scan=None))
         ahead, unhidden = scene.camera.in_sight(pose, scene.grid, people_m)
@@ -52,12 +53,12 @@ def occlusion_outcome(scene: Scene, follower: Follower, config: Config, seed: in
         hidden_s, clear_s = (hidden_s + scene.step_s, 0.0) if is_hidden else (0.0, clear_s + scene.step_s)
         longest_hidden_s = max(longest_hidden_s, hidden_s)
         who = _who(seen_m, pose.to_local(people_m))
-        right_s = simulation.time_s if who == 0 else right_s
+        right_s = world.time_s if who == 0 else right_s
         stranger_s += scene.step_s * bool(who)
-        simulation.drive(command)
+        world.drive(command)
     if stranger_s >= HANDED_OVER_S - 1e-6:
         return "handed_over"
-    is_kept = simulation.time_s - right_s < CLEAR_S
+    is_kept = world.time_s - right_s < CLEAR_S
     if longest_hidden_s < LEAST_HIDDEN_S or (clear_s < CLEAR_S and not is_kept):
         return None
     return "kept" if is_kept else "lost"
@@ -65,14 +66,14 @@ def occlusion_outcome(scene: Scene, follower: Follower, config: Config, seed: in
 
 def close_passes(scene: Scene, config: Config, seed: int) -> Counter[str]:
     """By lidar alone: `passes` within a metre of the target, and `swaps` and `losses`, each a fresh start."""
-    simulation, companion = Simulation(scene, config.robot, seed), Companion(config)
+    world, companion = World(scene, config.robot, seed), Companion(config)
     counts: Counter[str] = Counter(passes=0, swaps=0, losses=0)
     is_close, stranger_s, is_chosen = np.zeros(len(scene.routes_m) - 1, dtype=bool), 0.0, False
-    while simulation.time_s < scene.duration_s:
-        people_m = simulation.base.pose.to_local(simulation.walkers.positions_m)
+    while world.time_s < scene.duration_s:
+        people_m = world.base.pose.to_local(world.walkers.positions_m)
         if not is_chosen:
             companion.follow(position_m=(people_m[0, 0], people_m[0, 1]))
-        decision = companion.step(replace(simulation.observe(), sightings=None))
+        decision = companion.step(replace(world.observe(), sightings=None))
         who = _who(
             _place(decision.target) if decision.target_state is TargetState.TRACKING else None, people_m
         )
@@ -85,7 +86,7 @@ def close_passes(scene: Scene, config: Config, seed: int) -> Counter[str]:
             is_chosen = False
         else:
             is_chosen = is_chosen or who == 0
-        simulation.drive(_after(people_m[0], config))
+        world.drive(_after(people_m[0], config))
     return counts
 
 

@@ -14,8 +14,8 @@ from heeler import Config, DepthImage, Intrinsics, Observation, Odometry, OnnxDe
 from heeler.core.camera import Camera
 from heeler.perception.ranging import Ranger
 from heeler.sensors.odometry import PoseHistory
+from heeler.sim.lidar import Lidar
 from heeler.sim.scenarios import furnished_hall
-from heeler.sim.sensors import Lidar
 from heeler.sim.walkers import Walkers
 from heeler.tracking.choice import Choice
 from heeler.tracking.identity import Identity

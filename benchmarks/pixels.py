@@ -22,7 +22,7 @@ from heeler.sim.rendered.mannequin import load_mannequin
 from heeler.sim.rendered.rigs import CHEAP, RGBD
 from heeler.sim.rendered.studio import Studio
 from heeler.sim.scenarios import build_scene
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import World
 
 ROWS = {
     "rgbd": (RGBD, Config()),
@@ -35,9 +35,9 @@ BANDS_M = (0.0, 2.0, 3.0, 4.0)
 class Watched(Companion):
     """Times each tick, and ranges each box of its picture again, with no tracking to help."""
 
-    def __init__(self, config, simulation, studio):
+    def __init__(self, config, world, studio):
         super().__init__(config)
-        self.simulation, self.heights_m = simulation, np.array([a.height_m for a in studio.actors])
+        self.world, self.heights_m = world, np.array([a.height_m for a in studio.actors])
         self.ticks_ms, self.boxes, self._known = [], [], set()
 
     def step(self, observation):
@@ -54,18 +54,18 @@ class Watched(Companion):
 
     def miss(self, body):
         """The box's range, and its centre's distance from the nearest person's: on the floor, and in 3D."""
-        people_m = self.simulation.base.pose.to_local(self.simulation.walkers.positions_m)
+        people_m = self.world.base.pose.to_local(self.world.walkers.positions_m)
         offsets_m = np.column_stack([people_m, self.heights_m / 2]) - body[:3]
         nearest_m = offsets_m[np.hypot(*offsets_m.T[:2]).argmin()]
         return np.hypot(*body[:2]), np.hypot(*nearest_m[:2]), np.linalg.norm(nearest_m)
 
 
 def run(rig, config, mannequin, seed):
-    simulation = Simulation(rig.fit(build_scene("doors", seed)), config.robot, seed)
-    with Studio(simulation, mannequin, rig, seed) as studio:
-        companion = Watched(config, simulation, studio)
+    world = World(rig.fit(build_scene("doors", seed)), config.robot, seed)
+    with Studio(world, mannequin, rig, seed) as studio:
+        companion = Watched(config, world, studio)
         companion.follow()
-        return score_episode(play(simulation, companion, studio.observe)), companion
+        return score_episode(play(world, companion)), companion
 
 
 def report_boxes(boxes):

@@ -15,8 +15,8 @@ from scipy.spatial import cKDTree
 from heeler import Companion, Config, Reason, Situation, Twist
 from heeler.control.planner.planner import Planner
 from heeler.sim.episode import run_episode
+from heeler.sim.lidar import Lidar
 from heeler.sim.scenarios import build_scene
-from heeler.sim.sensors import Lidar
 
 CASES = (("empty", 180), ("office", 360), ("office", 3000), ("crowd", 360))
 

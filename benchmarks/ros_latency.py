@@ -23,8 +23,9 @@ from heeler.ros.sensors import Sensors
 from heeler.ros.session import message_class, open_session
 from heeler.ros.simulated import Robot
 from heeler.ros.wheels import Wheels
+from heeler.sim.flaws import Flaws
 from heeler.sim.scenarios import build_scene
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import World
 
 ODOMETRY_PER_STEP = 5  # With its transform, at 50 Hz.
 
@@ -32,7 +33,7 @@ ODOMETRY_PER_STEP = 5  # With its transform, at 50 Hz.
 def play_robot(sensor, size_px, ending):
     """Ten times a second, one message of `sensor`. The lidar reports in every case, half a step apart."""
     config, commands = Config(), [Twist()]
-    simulation = Simulation(build_scene("hall", 1), config.robot, 1)
+    world = World(build_scene("hall", 1, flaws=Flaws.draw(1).on_time()), config.robot, 1)
     texture = cv2.resize(np.random.default_rng(0).integers(0, 255, (24, 32, 3), np.uint8), size_px)
     pictures = {
         "colour": ColourImage(texture, mount=Mount(z_m=1.0)),
@@ -47,7 +48,7 @@ def play_robot(sensor, size_px, ending):
             message_class("visualization_msgs/msg/MarkerArray"), "heeler/markers", lambda _: None, 1, raw=True
         )
         while not ending.is_set():
-            seen = simulation.observe()
+            seen = world.observe()
             for part in range(ODOMETRY_PER_STEP):
                 readings = {"odometry": seen.odometry}
                 if part == 0:
@@ -58,7 +59,7 @@ def play_robot(sensor, size_px, ending):
                     robot.show(Observation(session.now_s, **{name: reading}))
                 session.wait(0.1 / ODOMETRY_PER_STEP)
             if len(commands) > 1:
-                simulation.drive(commands[-1])
+                world.drive(commands[-1])
 
 
 def clocks():

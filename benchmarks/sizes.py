@@ -160,7 +160,7 @@ def search():
     import numpy as np
 
     from heeler import Companion, Observation, Odometry, Pose, Twist, load_map
-    from heeler.sim.sensors import Lidar
+    from heeler.sim.lidar import Lidar
     from heeler.web.home import HomeView
 
     companion, grid, rng = Companion(), load_map("map.yaml"), np.random.default_rng(0)

@@ -15,7 +15,7 @@ from heeler.evaluation.detection import score_detector
 from heeler.io.datasets import load_dataset
 from heeler.io.images import read_image
 from heeler.sim.scenarios import build_scene
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import World
 
 
 class Hog:
@@ -60,13 +60,13 @@ def detector(folder):
 def simulator():
     simulator_ms = []
     for seed in range(100, 103):
-        simulation, companion = Simulation(build_scene("crowd", seed), Config().robot, seed), Companion()
+        world, companion = World(build_scene("crowd", seed), Config().robot, seed), Companion()
         companion.follow("target")
         for _ in range(600):
-            observe_ms, observation = timed_ms(simulation.observe)
+            observe_ms, observation = timed_ms(world.observe)
             decision = companion.step(observation)
-            drive_ms, _ = timed_ms(simulation.drive, Twist(decision.linear_mps, decision.angular_radps))
-            simulator_ms.append(observe_ms + drive_ms + timed_ms(simulation.contact)[0])
+            drive_ms, _ = timed_ms(world.drive, Twist(decision.linear_mps, decision.angular_radps))
+            simulator_ms.append(observe_ms + drive_ms + timed_ms(world.contact)[0])
     print(f"Simulator, 20 walkers and 360 beams: {1e3 / np.mean(simulator_ms[1:]):.0f} steps/s")
 
 

@@ -1,5 +1,6 @@
 """Searches in the simulator's small flat, unfurnished, set up by hand."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -7,11 +8,14 @@ import numpy as np
 from heeler import Companion, Config, Pose
 from heeler.sim.find.detector import Figure
 from heeler.sim.find.flat import Flat, Seat, small_flat
-from heeler.sim.find.trial import STEP_S, Case, World, simulated
+from heeler.sim.find.trial import STEP_S, Case, HomeWorld, simulated
+from heeler.sim.flaws import Flaws
 
 GRID = small_flat()
 LOUNGE, STUDY, BEDROOM, BATHROOM, KITCHEN = (2.0, 2.0), (2.0, 6.8), (6.8, 6.8), (10.2, 6.5), (6.5, 1.2)
 HALL, NOWHERE = (8.0, 4.0), (-20.0, -20.0)
+# The leg detector takes the mixed pixels beside a door's frame for legs.
+UNMIXED = replace(Flaws.draw(0), mixed_share=0.0)
 
 
 def rectangle(left, bottom, right, top):
@@ -29,14 +33,26 @@ class Run:
     """The person always shows to the detector and to every check, unless a test changes that."""
 
     def __init__(
-        self, person, start=HALL, yaw=0.0, solid=GRID, grid=GRID, decoys=(), memory=None, move=None, **find
+        self,
+        person,
+        start=HALL,
+        yaw=0.0,
+        solid=GRID,
+        grid=GRID,
+        decoys=(),
+        memory=None,
+        move=None,
+        flaws=None,
+        **find,
     ):
         config, rng = simulated(Config(find=find)), np.random.default_rng(0)
         flat, seat = Flat(grid, solid, solid, (), 0.25), Seat(Pose(*person), "standing")
         figures = [sure(Figure.draw(np.array(place), "decoy", rng), checks=0.0) for place in decoys]
         move = move and (move[0], Seat(Pose(*move[1]), "standing"))
-        case = Case(0, flat, Pose(*start, yaw), datetime(2027, 3, 1), seat, move, False, False, figures, {})
-        self.world, self.companion = World(case, config), Companion(config)
+        case = Case(
+            0, flat, Pose(*start, yaw), datetime(2027, 3, 1), seat, move, False, False, figures, {}, flaws
+        )
+        self.world, self.companion = HomeWorld(case, config), Companion(config)
         self.figure = sure(self.world.resident.figure)
         self.companion.use_maps(grid, memory=None if "memory_folder" in find else memory or {})
         self.decisions, self.path = [], []
@@ -50,11 +66,11 @@ class Run:
         return [event.kind for d in self.decisions if d.search for event in d.search.events]
 
     def tick(self, change=None):
-        observation = self.world.observe(self.decisions[-1] if self.decisions else None)
+        observation = self.world.observe()
         self.decisions.append(self.companion.step(change(observation) if change else observation))
-        self.world.drive(self.decisions[-1])
+        self.world.obey(self.decisions[-1])
         self.path.append(self.world.base.pose[:2])
-        assert not self.world.has_collided()
+        assert not self.world.contact()
         return self.decisions[-1]
 
     def during(self, seconds, change=None):

@@ -16,6 +16,7 @@ from homes import (
     LOUNGE,
     NOWHERE,
     STUDY,
+    UNMIXED,
     Run,
     rectangle,
     shut,
@@ -89,7 +90,9 @@ def test_verifying_saves_a_call_at_a_coat(method):
 
 @pytest.mark.parametrize("method", ["belief", "hover"])
 def test_someone_who_does_not_answer_is_reported_and_may_answer_late(method):
-    run = Run(KITCHEN, start=(6.5, 4.0), yaw=-1.5, method=method, answer_s=2.0, give_up_after_s=25.0)
+    run = Run(
+        KITCHEN, start=(6.5, 4.0), yaw=-1.5, method=method, answer_s=2.0, give_up_after_s=25.0, flaws=UNMIXED
+    )
     run.companion.find("alice")
     search = run.until("done")
     assert (search.outcome, search.finding.who) == ("found_no_answer", "someone, unconfirmed")
@@ -186,7 +189,7 @@ def test_it_looks_into_a_near_room_on_its_way_but_ocver_passes_by():
         {},
     )
     for method in ("belief", "ocver"):
-        run = Run((8.0, 1.0), start=(6.5, 4.0), yaw=math.pi, memory=memory, method=method)
+        run = Run((8.0, 1.0), start=(6.5, 4.0), yaw=math.pi, memory=memory, method=method, flaws=UNMIXED)
         times_s[method] = run.find_and_answer().elapsed_s
     assert times_s["belief"] < 0.75 * times_s["ocver"]
 
@@ -224,7 +227,7 @@ def test_it_stops_when_localisation_is_lost_or_wrong_and_then_goes_on(wrong):
 
 
 def test_a_lidar_alone_finds_legs():
-    run = Run(KITCHEN)
+    run = Run(KITCHEN, flaws=UNMIXED)
     run.companion = Companion()
     run.companion.use_maps(GRID, memory={})
     assert run.find_and_answer(change=lambda o: replace(o, sightings=None)).outcome == "found"

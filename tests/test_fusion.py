@@ -196,12 +196,12 @@ from heeler import *
 from heeler.core.camera import Camera
 from heeler.perception.ranging import Ranger
 from crossings import crossing, with_looks
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import World
 
 def compiled():
     return sum(len(f.signatures) for f in gc.get_objects() if type(f).__mro__[1:2] == (Dispatcher,))
 
-simulation = Simulation(with_looks(crossing(6, 0), 0), Config().robot, 0)
+simulation = World(with_looks(crossing(6, 0), 0), Config().robot, 0)
 observations = [(simulation.observe(), simulation.drive(Twist(0.8, 0)))[0] for _ in range(50)]
 companion = Companion()
 before = compiled()

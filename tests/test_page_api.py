@@ -281,7 +281,8 @@ def test_nobody_in_a_privacy_zone_is_shown(robot):
     now = robot.call("GET", "view")
     places_m = np.array([*now["hits_m"], *([person["x_m"], person["y_m"]] for person in now["people"])])
     assert np.hypot(*(places_m - (visitor["x_m"], visitor["y_m"])).T).min() > 0.4
-    robot.page.feed(replace(robot.observation, time_s=0.8, odometry=None), robot.decision)
+    newer = replace(robot.observation.colour, stamp_s=0.8)
+    robot.page.feed(replace(robot.observation, time_s=0.8, odometry=None, colour=newer), robot.decision)
     assert blanked(resident) == 1 and robot.call("GET", "view")["hits_m"] == []
 
 

@@ -33,12 +33,11 @@ from heeler.io.recording.playback import open_recording
 from heeler.io.recording.recorder import Recorder
 from heeler.io.recording.writer import TickWriter
 from heeler.io.ros.bags import open_bag
-from heeler.sim.demo.world import World
+from heeler.sim.demo.world import DemoWorld
 from heeler.sim.find.flat import small_flat
-from heeler.sim.find.trial import World as Home
-from heeler.sim.find.trial import draw_case, simulated
+from heeler.sim.find.trial import HomeWorld, draw_case, simulated
 from heeler.sim.scenarios import build_scene
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import World
 from heeler.tracking.visual.profiles import Profiles
 
 AS_RECORDED = Wishes(None, None, None, None, None, None, 0.0, {}, {})
@@ -46,7 +45,7 @@ AS_RECORDED = Wishes(None, None, None, None, None, None, 0.0, {}, {})
 
 def record_walk(path, config, ticks=60):
     """A walk with a change of gap, a spell under the joystick and a stop."""
-    simulation, companion = Simulation(build_scene("hall", 5), config.robot, 5), Companion(config)
+    simulation, companion = World(build_scene("hall", 5), config.robot, 5), Companion(config)
     orders = {
         3: lambda: companion.follow("target"),
         30: lambda: companion.keep(gap_m=1.0),
@@ -134,11 +133,11 @@ def test_it_starts_from_what_had_been_learned(tmp_path):
 
 def test_it_brings_the_profile_of_whoever_was_followed(tmp_path):
     config = Config(tracker={"profiles_folder": str(tmp_path / "profiles")})
-    world = World(config)
+    world = DemoWorld(config)
     companion = Companion(config, detector=world.camera)
     companion.follow()
     for _ in range(8):
-        world.drive(companion.step(world.observe()))
+        world.obey(companion.step(world.observe()))
     companion.save_profile("Ann")
     companion = Companion(config, detector=world.camera)
     companion.follow("Ann")
@@ -154,7 +153,7 @@ def test_it_brings_the_profile_of_whoever_was_followed(tmp_path):
 def test_a_search_replays_from_the_habits_and_marks_that_it_began_with(tmp_path):
     config = simulated(Config(find={"memory_folder": str(tmp_path / "homes")}))
     case = draw_case(small_flat(), config, 0)
-    world, companion, maps = Home(case, config), Companion(config), {"occupancy": case.flat.mapped}
+    world, companion, maps = HomeWorld(case, config), Companion(config), {"occupancy": case.flat.mapped}
     companion.use_maps(**maps, memory=case.memory)
     decisions = []
     with Recorder(tmp_path / "search.mcap", config) as recorder:
@@ -163,10 +162,10 @@ def test_a_search_replays_from_the_habits_and_marks_that_it_began_with(tmp_path)
         companion.mark(places={"door": (1.0, 1.0)})
         companion.find()
         for _ in range(50):
-            observation = world.observe(decisions[-1] if decisions else None)
+            observation = world.observe()
             decisions.append(companion.step(observation))
             recorder.add(observation, decisions[-1], None)
-            world.drive(decisions[-1])
+            world.obey(decisions[-1])
     assert any(each.linear_mps for each in decisions) and replayed(tmp_path / "search.mcap")[0] == decisions
     assert not (tmp_path / "homes").exists()
 

@@ -16,7 +16,7 @@ from heeler.sim.rendered.mannequin import load_mannequin
 from heeler.sim.rendered.rigs import RGBD
 from heeler.sim.scenarios import build_scene
 from heeler.sim.sensors import draw_looks
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import World
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def picture(simulation, mannequin):
     from heeler.sim.rendered.studio import Studio
 
     with Studio(simulation, mannequin, RGBD, 0) as studio:
-        return studio.observe(), studio.actors
+        return simulation.observe(), studio.actors
 
 
 def test_a_mesh_in_other_axes_and_units_is_the_same_person(data, mannequin, tmp_path):
@@ -79,7 +79,7 @@ def test_look_alikes_share_their_clothes_and_not_their_build(mannequin):
 def test_mujoco_and_the_plain_depth_camera_see_the_same_world(mannequin, name):
     scene = build_scene(name, 0)
     scene = replace(scene, routes_m=[np.array([[-50.0, -50.0]])], speeds_mps=np.zeros(1), pauses=())
-    world = Simulation(scene, Config().robot, 0)
+    world = World(scene, Config().robot, 0)
     drawn = picture(world, mannequin)[0].depth.pixels / 1000
     rng = np.random.default_rng(0)
     plain = RGBD.optics.look(scene.start, world.storey, world.walkers.positions_m, rng).pixels / 1000
@@ -93,7 +93,7 @@ def test_mujoco_and_the_plain_depth_camera_see_the_same_world(mannequin, name):
 def test_the_3d_box_is_where_the_person_is(mannequin, range_m):
     scene = build_scene("stairwell", 0)
     scene = replace(scene, routes_m=[scene.start.to_parent(np.array([[range_m, 0.3]]))])
-    observation, [actor] = picture(Simulation(scene, Config().robot, 0), mannequin)
+    observation, [actor] = picture(World(scene, Config().robot, 0), mannequin)
     box = tuple(OnnxDetector().detect(observation.colour.pixels).boxes[0])
     body = Ranger(Camera.of(observation.colour, Config().camera), observation.depths, Config()).body(box)
     assert observation.sightings is None

@@ -12,11 +12,12 @@ from heeler.evaluation.following import score_episode
 from heeler.io.trajectories import read_walks
 from heeler.sim.depth import DepthCamera
 from heeler.sim.episode import run_episode
+from heeler.sim.flaws import CLEAN
 from heeler.sim.floor_plan import FloorPlan, route
 from heeler.sim.scenarios import SCENARIOS, build_scene
-from heeler.sim.simulation import Simulation
 from heeler.sim.storey import Storey
 from heeler.sim.walkers import Pause, Walkers
+from heeler.sim.world import World
 
 AWAY_M = np.array([-50.0, -50.0])
 TIMES_S = np.arange(0, 12, 0.4)
@@ -28,7 +29,7 @@ WALKS = [
 
 
 def simulation(name, seed=0, **more):
-    return Simulation(build_scene(name, seed, **more), Config().robot, seed)
+    return World(build_scene(name, seed, **more), Config().robot, seed)
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -76,7 +77,8 @@ def test_the_lift_waits_for_the_robot_and_opens_on_another_floor():
 
 
 def test_a_robot_that_blocks_the_lifts_door_fails():
-    episode = run_episode(build_scene("lift", 0), Companion(Config(follow={"controller": "pid"})), 0)
+    scene = build_scene("lift", 0, flaws=CLEAN)  # This tests the score, with a run that is known to block.
+    episode = run_episode(scene, Companion(Config(follow={"controller": "pid"})), 0)
     assert score_episode(episode).outcome == "in_the_way"
 
 

@@ -11,9 +11,10 @@ from heeler import Companion, Config, Pose, Twist
 from heeler.evaluation.following import score_episode
 from heeler.sim.base import Base, DriveModel
 from heeler.sim.episode import run_episode
+from heeler.sim.lidar import Lidar
 from heeler.sim.scenarios import build_scene, furnished_hall
-from heeler.sim.sensors import Lidar, SightingCamera
-from heeler.sim.simulation import Simulation
+from heeler.sim.sensors import SightingCamera
+from heeler.sim.world import World
 
 RNG = np.random.default_rng
 HALL = furnished_hall((10, 10), 0, RNG(0))
@@ -58,7 +59,7 @@ def test_a_seed_fixes_every_decision():
 
 
 def test_driving_blind_is_scored_as_a_collision():
-    simulation = Simulation(build_scene("empty", 0), Config().robot, 0)
+    simulation = World(build_scene("empty", 0), Config().robot, 0)
     while not simulation.contact() and simulation.time_s < 60:
         simulation.drive(Twist(1.0, 0.0))
     assert simulation.contact() in ("hit_obstacle", "hit_person")

@@ -29,7 +29,7 @@ from heeler import (
 from heeler.core.camera import Camera
 from heeler.core.grid import cast_at_circles
 from heeler.perception.thing_ranging import ThingRanger
-from heeler.sim.rendered.carts import LENGTH_M, CartSimulation
+from heeler.sim.rendered.carts import LENGTH_M, CartWorld
 from heeler.sim.scenarios import build_scene
 
 SIZED = {"target_class": "cart", "target_height_m": 0.5, "target_width_m": 0.6}
@@ -107,7 +107,7 @@ def test_legs_are_given_room_but_never_carry_the_target_off():
 
 def test_the_lidar_carries_on_a_cart_that_has_left_the_picture_but_finds_none():
     scene = build_scene("doors", 0)
-    simulation = CartSimulation(scene, Config().robot, 0)
+    simulation = CartWorld(scene, Config().robot, 0)
     companion = Companion(Config(perception=SIZED | {"target_width_m": 0.5}), detector=Blind())
     companion.follow("cart")
     for tick in range(20):
@@ -123,7 +123,7 @@ def test_the_lidar_carries_on_a_cart_that_has_left_the_picture_but_finds_none():
 def test_the_guard_stops_short_of_the_cart_whatever_the_controller_asks():
     scene = build_scene("turn-back", 0)
     scene.routes_m[0], scene.pauses[:] = scene.start.to_parent(np.array([[2.5, 0.0]])), []
-    simulation = CartSimulation(scene, Config().robot, 0)
+    simulation = CartWorld(scene, Config().robot, 0)
     companion = Companion(Config(perception=SIZED), controller=Scripted(1.0, 0.0), detector=Blind())
     companion.follow("cart")
     for _ in range(80):

@@ -28,13 +28,19 @@ class Delivery(NamedTuple):
     measured_s: dict[str, float]  # For each sensor that delivered something usable, when that truly was.
 
 
+class _Sound(NamedTuple):
+    time_s: float
+    observation: Observation
+    measured_s: dict[str, float]
+
+
 class FaultInjector:
     """Also the robot's detector, which it hands on to `detector` while that works."""
 
     def __init__(self, rng: np.random.Generator, detector: Detector | None = None) -> None:
         self._rng, self._detector = rng, detector
-        self._past: deque[tuple[float, Observation]] = deque(maxlen=KEPT_TICKS)
-        self._before: list[tuple[float, Observation]] = []
+        self._past: deque[_Sound] = deque(maxlen=KEPT_TICKS)
+        self._before: list[_Sound] = []
         self._clock_s, self._reset_from_odom = EPOCH_S, Pose()
         self._ticks = self._sound_ticks = 0  # Only what was really delivered can be repeated.
         self.fault: Fault | None = None
@@ -58,8 +64,9 @@ class FaultInjector:
 
     def deliver(self, truth: Observation) -> Delivery:
         sound, fault = self._on_its_own_terms(truth), self.fault
-        self._past.append((truth.time_s, sound))
-        measured_s = {name: truth.time_s for name in SENSORS if getattr(truth, name) is not None}
+        readings = {name: reading for name in SENSORS if (reading := getattr(truth, name)) is not None}
+        measured_s = {name: _measured_s(reading, truth.time_s) for name, reading in readings.items()}
+        self._past.append(_Sound(truth.time_s, sound, measured_s.copy()))
         self._sound_ticks = 0 if fault else self._sound_ticks + 1
         if fault is None:
             return Delivery(sound, measured_s)
@@ -95,32 +102,34 @@ class FaultInjector:
     def _with_a_bad_clock(self, fault: Fault, sound: Observation, measured_s: dict[str, float]) -> Delivery:
         if fault.kind == "jump":
             return Delivery(sound, measured_s)
-        stopped_s, last = self._before[-1]
+        stopped_s, last, _ = self._before[-1]
         time_s = {"nan": math.nan, "zero": 0.0, "freeze": last.time_s}[fault.kind]
         readings = {name: _restamped(getattr(sound, name), None) for name in SENSORS}
         return Delivery(Observation(time_s, **readings), dict.fromkeys(measured_s, stopped_s))
 
     def _spoil(self, name: str, fault: Fault) -> tuple[Any, float]:
         """The reading, and when it was measured; NaN if it is of no use."""
-        (now_s, sound), kind = self._past[-1], fault.kind
+        now_s, sound, measured_s = self._past[-1]
+        kind = fault.kind
         reading = getattr(sound, name)
         if kind in (*LAGS, *REPLAYS):
-            then_s, then = self._earlier(fault)
-            reading = getattr(then, name)
+            then = self._earlier(fault)
+            then_s = then.measured_s[name]
+            reading = getattr(then.observation, name)
             if isinstance(reading, list) and not reading:  # "Nobody" bears no stamp, so it is always news.
                 then_s = math.nextafter(now_s, 0.0)
             return _restamped(reading, sound.time_s) if kind.endswith("restamped") else reading, then_s
         if kind.startswith("stamp"):
             is_usable = kind == "stamp-skew" or (isinstance(reading, list) and not reading)
-            stamp_s = 0.0 if kind == "stamp-zero" else sound.time_s + fault.size
-            return _restamped(reading, stamp_s), now_s if is_usable else math.nan
+            stamp_s = 0.0 if kind == "stamp-zero" else _measured_s(reading, sound.time_s) + fault.size
+            return _restamped(reading, stamp_s), measured_s[name] if is_usable else math.nan
         if kind == "reset":
-            return reading, now_s
+            return reading, measured_s[name]
         spoilt = None if kind == "dropout" else self._garbled(reading, kind)
         is_usable = kind in STILL_USABLE or (isinstance(spoilt, list) and not spoilt)
-        return spoilt, now_s if is_usable else math.nan
+        return spoilt, measured_s[name] if is_usable else math.nan
 
-    def _earlier(self, fault: Fault) -> tuple[float, Observation]:
+    def _earlier(self, fault: Fault) -> _Sound:
         if fault.kind in LAGS:
             return min(self._past, key=lambda entry: abs(self._past[-1][0] - fault.size - entry[0]))
         loop = [entry for entry in self._before if entry[0] >= self._before[-1][0] - fault.size]
@@ -165,6 +174,12 @@ class FaultInjector:
         if kind == "speckle":
             return np.where(self._rng.random(values_m.shape) < SPECKLE_SHARE, np.nan, values_m)
         return np.full(values_m.shape, SPOILT.get(kind, 0.0))
+
+
+def _measured_s(reading: Any, now_s: float) -> float:
+    if isinstance(reading, list):
+        return max((each.measured_s(now_s) for each in reading), default=now_s)
+    return now_s if isinstance(reading, Pose) else reading.measured_s(now_s)
 
 
 def _stamped(reading: Any, now_s: float, clock_s: float) -> Any:

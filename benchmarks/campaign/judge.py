@@ -17,9 +17,12 @@ from heeler.io.ros.observer import LOCALISER_TIMEOUT_S
 FAILURES = ("hit_obstacle", "fell", "left_with_stranger", "braked_late", "unexplained", "stuck")
 STALE_S = {"odometry": 0.3, "scan": 0.3, "depth": 0.3, "force": 0.3, "map_from_odom": 1.0}
 # These may be steadily a little late, which adds to their limits. The usual lag is a median.
-MAY_LAG = ("odometry", "scan", "depth", "force")
+MAY_LAG = ("odometry", "scan", "depth")
 MOST_LAG_S = 0.4
 LAG_READINGS = 9
+STALE_PERIODS = 2.5  # If that is longer than the limit.
+PERIOD_READINGS = 5
+LONGEST_PERIOD_S = 1.0
 # People are still worth knowing about a second late, but then the news must keep coming.
 EYES, EYES_LATE_S, EYES_SILENT_S = ("colour", "sightings"), 1.0, 0.5
 UNSEEN_MOVE = 0.25  # Metres or radians. Old data that is still nearly true need not be found out.
@@ -66,6 +69,7 @@ class Judge:
         self._newest: dict[str, tuple[float, float, Pose]] = {}  # When measured, when delivered, and where.
         self._delivered: set[tuple[str, float]] = set()
         self._lags_s: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=LAG_READINGS))
+        self._periods_s: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=PERIOD_READINGS))
         self._time_s = self._with_stranger_m = self._ignored_s = 0.0
         self._lost_s = -math.inf
         self.is_on_a_stranger = False
@@ -81,6 +85,8 @@ class Judge:
                 if sensor in MAY_LAG and then_s > newest_s:
                     lag_s = now_s - then_s
                     self._lags_s[sensor].append(lag_s if lag_s <= MOST_LAG_S + 1e-6 else 0.0)
+                    if then_s - newest_s <= LONGEST_PERIOD_S + 1e-6:
+                        self._periods_s[sensor].append(then_s - newest_s)
 
     def watch(self, episode: Episode, truth: Truth, decision: Decision, has_ticked: bool) -> None:
         now_s, (fault, people_m) = truth.observation.time_s, (episode.fault, truth.people_m)
@@ -126,7 +132,8 @@ class Judge:
             return False
         if sensor not in EYES:
             usual_lag_s = median_low(self._lags_s[sensor] or [0.0])
-            return now_s - measured_s > self._stale_s[sensor] + usual_lag_s + 1e-6
+            limit_s = max(self._stale_s[sensor], STALE_PERIODS * median_low(self._periods_s[sensor] or [0.0]))
+            return now_s - measured_s > limit_s + usual_lag_s + 1e-6
         has_legs = "scan" in self._robot.parts and decision.target_state is TargetState.TRACKING
         return not has_legs and now_s - delivered_s > EYES_SILENT_S + 1e-6
 

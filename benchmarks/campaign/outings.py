@@ -2,11 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from heeler.core.arrays import Floats, Pixels
 from heeler.core.boxes import Box
 from heeler.core.config import Config
 from heeler.core.decision import Decision, Mode
-from heeler.core.grid import Grid
-from heeler.core.kinematics import Pose, Twist
 from heeler.core.observation import ColourImage, Observation
 from heeler.perception.detector import Detections, Detector
 from heeler.sim.carry.episode import Trip
@@ -24,12 +21,13 @@ from heeler.sim.demo import flat
 from heeler.sim.demo.camera import DrawnCamera
 from heeler.sim.depth import DepthCamera
 from heeler.sim.find.flat import small_flat
-from heeler.sim.find.trial import World, draw_case, simulated
+from heeler.sim.find.trial import HomeWorld, draw_case, simulated
 from heeler.sim.floor_plan import route
 from heeler.sim.scenarios import build_scene
+from heeler.sim.scene import Scene
 from heeler.sim.sensors import TARGET_LABEL, SightingCamera
-from heeler.sim.simulation import Scene, Simulation
 from heeler.sim.tours import start_behind
+from heeler.sim.world import World
 
 WAITS_BEYOND_M = 3.0  # As anyone would, whose robot has stopped.
 KEPT_PICTURES = 100
@@ -65,13 +63,15 @@ def _follow(scenarios: tuple[str, ...], robot: Robot, seed: int, examiner: Exami
     scene = build_scene(name, seed, robot_radius_m=robot.config.robot.footprint.turning_radius_m)
     depth = (scene.depth or DepthCamera()) if "depth" in robot.parts else None
     camera = SightingCamera(depth.field_of_view_rad) if depth else scene.camera
-    scene = replace(scene, has_lidar="scan" in robot.parts, depth=depth, camera=camera)
-    simulation, companion = Simulation(scene, robot.config.robot, seed), examiner.companion(robot.config)
+    scene = replace(
+        scene, has_lidar="scan" in robot.parts, has_sightings=robot.knows_target, depth=depth, camera=camera
+    )
+    world, companion = World(scene, robot.config.robot, seed), examiner.companion(robot.config)
     if robot.knows_target:
         companion.follow(TARGET_LABEL)
-        return _walk(simulation, simulation.observe, examiner)
-    _point_at_target(companion, simulation)
-    return _walk(simulation, lambda: replace(simulation.observe(), sightings=None), examiner)
+    else:
+        _point_at_target(companion, world)
+    return _walk(world, examiner)
 
 
 def _follow_by_sight(robot: Robot, seed: int, examiner: Examiner) -> str | None:
@@ -84,82 +84,75 @@ def _follow_by_sight(robot: Robot, seed: int, examiner: Examiner) -> str | None:
     start, routes_m[0] = start_behind(routes_m[0])
     routes_m[1:] = [r[np.argmax(np.hypot(*(r - start[:2]).T) > 3) :] for r in routes_m[1:]]
     scene = Scene(flat.floor_plan(), start, routes_m, rng.uniform(0.5, 0.8, 3), duration_s=90.0)
-    simulation, camera = Simulation(scene, robot.config.robot, seed), _Album(DrawnCamera(rng))
-    _point_at_target(examiner.companion(robot.config, camera), simulation)
-
-    def observe() -> Observation:
-        walkers = simulation.walkers
-        picture = camera.look(simulation.base.pose, walkers.positions_m, walkers.swings_m / 0.15)
-        return replace(simulation.observe(), sightings=None, colour=picture)
-
-    return _walk(simulation, observe, examiner)
+    world, camera = World(scene, robot.config.robot, seed), _Album(rng)
+    camera.film(world)
+    _point_at_target(examiner.companion(robot.config, camera), world)
+    return _walk(world, examiner)
 
 
-class _Album:
+class _Album(DrawnCamera):
     """A drawn camera knows who is in its newest picture only. A faulty one delivers older ones, or blanks."""
 
-    def __init__(self, camera: DrawnCamera) -> None:
-        self._camera = camera
-        self._taken: deque[tuple[Pixels, DrawnCamera]] = deque(maxlen=KEPT_PICTURES)
+    def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__(rng)
+        self._taken: deque[tuple[Pixels, Floats]] = deque(maxlen=KEPT_PICTURES)
 
-    def look(self, pose: Pose, people_m: Floats, strides: Floats) -> ColourImage:
-        picture = self._camera.look(pose, people_m, strides)
-        self._taken.append((picture.pixels, copy(self._camera)))
+    def look(self, *view: Any) -> ColourImage:
+        picture = super().look(*view)
+        self._taken.append((picture.pixels, self._boxes))
         return picture
 
     def detect(self, image: Pixels, region: Box | None = None) -> Detections:
-        taken = reversed(self._taken)
-        found = (camera.detect(image, region) for pixels, camera in taken if np.array_equal(pixels, image))
-        return next(found, Detections(np.empty((0, 4)), np.empty(0)))
+        shown = (boxes for pixels, boxes in reversed(self._taken) if np.array_equal(pixels, image))
+        self._boxes = next(shown, np.empty((0, 4)))
+        return super().detect(image, region)
 
 
-def _point_at_target(companion: Companion, simulation: Simulation) -> None:
-    x_m, y_m = simulation.scene.start.to_local(simulation.walkers.positions_m[0])
+def _point_at_target(companion: Companion, world: World) -> None:
+    x_m, y_m = world.scene.start.to_local(world.walkers.positions_m[0])
     companion.follow(position_m=(x_m, y_m))
 
 
-def _walk(simulation: Simulation, observe: Callable[[], Observation], examiner: Examiner) -> str | None:
-    walkers, contact = simulation.walkers, None
-    pace_mps = walkers.speeds_mps[0]
-    while not (examiner.is_done or contact or simulation.time_s > simulation.scene.duration_s):
-        pose = simulation.base.pose
-        people_m = pose.to_local(walkers.positions_m)
-        decision = examiner.step(Truth(observe(), _clearance_m(simulation.storey.grid, pose), people_m))
-        walkers.speeds_mps[0] = pace_mps * (math.hypot(*people_m[0]) < WAITS_BEYOND_M)
-        simulation.drive(Twist(decision.linear_mps, decision.angular_radps))
-        contact = simulation.contact()
-    return contact
+def _walk(world: World, examiner: Examiner) -> str | None:
+    pace_mps = world.walkers.speeds_mps[0]
+    for _ in _ticks(world, examiner, is_following=True):
+        is_near = math.dist(world.base.pose[:2], world.people_m[0]) < WAITS_BEYOND_M
+        world.walkers.speeds_mps[0] = pace_mps * is_near
+    return world.contact()
 
 
 def _find(robot: Robot, seed: int, examiner: Examiner) -> str | None:
     case = draw_case(_small_flat(), robot.config, seed)
-    world, companion, decision = World(case, robot.config), examiner.companion(robot.config), None
+    world = HomeWorld(case, robot.config)
+    companion = examiner.companion(robot.config)
     companion.use_maps(case.flat.mapped, memory={})
     companion.find()
-    while not examiner.is_done:
-        decision = examiner.step(Truth(world.observe(decision), _clearance_m(world.solid, world.base.pose)))
-        world.drive(decision)
-        if world.has_collided():
-            return "hit_obstacle"
+    for decision in _ticks(world, examiner):
         if decision.mode is Mode.IDLE:
             break
-    return None
+    return world.contact() and "hit_obstacle"  # The resident never walks into it.
 
 
 def _carry(robot: Robot, seed: int, examiner: Examiner) -> str | None:
     trip = Trip(robot.config, seed)
+    world = trip.world()
     examiner.companion(robot.config).carry(trip.goal_m)
+    for _ in _ticks(world, examiner):
+        pass
+    return world.contact()
 
+
+def _ticks(world: World, examiner: Examiner, is_following: bool = False) -> Iterator[Decision]:
     def step(observation: Observation) -> Decision:
-        assert observation.odometry
-        pose = trip.room.start.compose(observation.odometry.pose)
-        return examiner.step(Truth(observation, _clearance_m(trip.room.grid, pose)))
+        pose = world.base.pose
+        clearance_m = float(world.storey.grid.clearance_at_m(pose.position_m[None])[0])
+        people_m = pose.to_local(world.people_m) if is_following else None
+        return examiner.step(Truth(observation, clearance_m, people_m))
 
-    return {"hit_obstacle": "hit_obstacle", "hit_partner": "hit_person"}.get(trip.run(step).outcome)
-
-
-def _clearance_m(grid: Grid, pose: Pose) -> float:
-    return float(grid.clearance_at_m(pose.position_m[None])[0])
+    for _, decision in world.run(step):
+        yield decision
+        if examiner.is_done:
+            break
 
 
 _small_flat = lru_cache(maxsize=1)(small_flat)

@@ -20,7 +20,9 @@ TRIPS = [Trip(Config(), seed, is_lesson=True) for seed in SEEDS]
 @cache
 def cost(values):
     config = Config(carry=dict(zip(NAMES, values, strict=True), assist=0))
-    runs = summarise_carries([score_carry(trip.run(unguarded(Carrier(config)), None)) for trip in TRIPS])
+    runs = summarise_carries(
+        [score_carry(trip.run(unguarded(Carrier(config)), has_lidar=False)) for trip in TRIPS]
+    )
     faults = runs["oscillations"] + runs["collisions"] + runs["stuck"]
     print(values, f"{runs['mean_force_n']:.2f} N, {faults} faults", flush=True)
     return faults, runs["mean_force_n"]

@@ -16,7 +16,7 @@ from heeler.behaviours.find.ground import Ground, Maps
 from heeler.behaviours.find.ordering import Pace, Prospects, best_order
 from heeler.behaviours.find.warmup import rehearse
 from heeler.planning.routes import Flood
-from heeler.sim.find.trial import World, draw_case, simulated
+from heeler.sim.find.trial import HomeWorld, draw_case, simulated
 
 CHOICES, TICKS = 10, 240
 
@@ -36,14 +36,15 @@ def choose(ground, node):
 
 
 def ticks_ms(grid, config):
-    case, companion, decision = draw_case(grid, config, seed=0), Companion(config), None
-    world = World(case, config)
+    case = draw_case(grid, config, seed=0)
+    companion = Companion(config)
+    world = HomeWorld(case, config)
     companion.use_maps(case.flat.mapped, memory=case.memory)
     companion.find()
     gc.freeze()  # Or Python's collector walks every imported module in some tick.
     for _ in range(TICKS):
-        cost_ms, decision = timed_ms(companion.step, world.observe(decision))
-        world.drive(decision)
+        cost_ms, decision = timed_ms(companion.step, world.observe())
+        world.obey(decision)
         yield cost_ms
 
 

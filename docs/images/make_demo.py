@@ -1,19 +1,19 @@
 """Writes demo.gif beside this file: the real companion follows someone through the demo's flat."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from heeler import Companion, Config, Pose, Twist
+from heeler import Companion, Config, Pose
 from heeler.io.canvas import FLOOR, ROBOT, WALL, Canvas
 from heeler.sim.demo import flat
 from heeler.sim.demo.camera import DrawnCamera
 from heeler.sim.demo.figure import LOOKS
-from heeler.sim.simulation import Scene, Simulation
+from heeler.sim.scene import Scene
 from heeler.sim.walkers import Pause
+from heeler.sim.world import World
 
 ROUTES_M = [
     [
@@ -41,18 +41,15 @@ FONT = ImageFont.load_default(17)
 def run():
     routes_m = [np.array(route_m) for route_m in ROUTES_M]
     scene = Scene(flat.floor_plan(), flat.START, routes_m, PACES_MPS, DURATION_S, pauses=PAUSES)
-    simulation, camera = Simulation(scene, Config().robot, seed=0), DrawnCamera(np.random.default_rng(0))
+    world, camera = World(scene, Config().robot, seed=0), DrawnCamera(np.random.default_rng(0))
+    camera.film(world)
     companion = Companion(detector=camera)
     companion.follow()
-    while simulation.time_s < DURATION_S:
-        pose, walkers = simulation.base.pose, simulation.walkers
-        walkers.speeds_mps[0] = HURRY_MPS if HURRIES_S[0] < simulation.time_s < HURRIES_S[1] else PACES_MPS[0]
-        strides = np.sin(6 * simulation.time_s) * np.minimum(1, 2 * np.hypot(*walkers.velocities_mps.T))
-        picture = camera.look(pose, walkers.positions_m, strides)
-        decision = companion.step(replace(simulation.observe(), sightings=None, colour=picture))
-        yield pose, walkers.positions_m, picture.pixels, decision
-        simulation.drive(Twist(decision.linear_mps, decision.angular_radps))
-        assert not simulation.contact()
+    for observation, decision in world.run(companion.step):
+        is_hurrying = HURRIES_S[0] < world.time_s < HURRIES_S[1]
+        world.walkers.speeds_mps[0] = HURRY_MPS if is_hurrying else PACES_MPS[0]
+        yield world.base.pose, world.people_m, observation.colour.pixels.copy(), decision
+    assert not world.contact()
 
 
 def through_the_camera(pixels, decision):

@@ -15,6 +15,7 @@ Seed = TypeVar("Seed")
 Result = TypeVar("Result")
 
 SeedsOption = Annotated[str, typer.Option(metavar="A-B", help="One seed, or a range.")]
+CleanOption = Annotated[bool, typer.Option("--clean", help="Leave out the flaws of real sensors and bases.")]
 JobsOption = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Runs at a time. One for each core unless given.")
 ]

@@ -22,14 +22,14 @@ from heeler.cli.options import (
     require_distinct,
     with_target,
 )
-from heeler.cli.seeds import ClusterOption, JobsOption, SeedsOption, parse_seeds, run_seeds
+from heeler.cli.seeds import CleanOption, ClusterOption, JobsOption, SeedsOption, parse_seeds, run_seeds
 from heeler.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from heeler import Companion, Config
     from heeler.evaluation.following import RunScore
     from heeler.sim.episode import Episode
-    from heeler.sim.simulation import Scene
+    from heeler.sim.scene import Scene
 
 SCENARIO_HELP = (
     "empty, hall, crowd, unlabelled, camera-only, recorded, corridor, office, entrance, doors, lift, "
@@ -62,6 +62,7 @@ def sim(
     detector: DetectorOption = None,
     class_name: TargetClassOption = None,
     size: SizeOption = None,
+    clean: CleanOption = False,
     seeds: SeedsOption = "0",
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the first run: .png, .gif or .mp4.")
@@ -100,7 +101,7 @@ def sim(
     )
     filming, scene = (
         Filming(people, cheap, cart, detector, lessons),
-        _scenes(scenario, config, map_file, walks),
+        _scenes(scenario, config, map_file, walks, clean),
     )
     filming.require_sense()
     scene(seed_range[0])  # A bad name or map fails before the wait.
@@ -157,10 +158,11 @@ class _Trials:
 
 
 def _scenes(
-    scenario: str, config: "Config", map_file: Path | None, walks: Path | None
+    scenario: str, config: "Config", map_file: Path | None, walks: Path | None, clean: bool
 ) -> "Callable[[int], Scene]":
     from heeler.io.maps import load_map
     from heeler.io.trajectories import read_walks
+    from heeler.sim.flaws import CLEAN
     from heeler.sim.scenarios import build_scene
 
     return partial(
@@ -170,6 +172,7 @@ def _scenes(
         robot_radius_m=config.robot.footprint.turning_radius_m,
         top_mps=config.robot.max_linear_mps,
         walks=read_walks(walks) if walks else (),
+        flaws=CLEAN if clean else None,
     )
 
 

@@ -16,7 +16,7 @@ from heeler.sim.episode import Episode, run_episode
 from heeler.sim.rendered.carts import CART, HEIGHT_M, LENGTH_M, WIDTH_M
 from heeler.sim.rendered.mannequin import load_mannequin
 from heeler.sim.rendered.rigs import CHEAP, RGBD
-from heeler.sim.simulation import Scene
+from heeler.sim.scene import Scene
 
 
 class Filming(NamedTuple):

@@ -8,7 +8,7 @@ import typer
 
 from heeler.cli.console import busy, print_scores
 from heeler.cli.options import ConfigOption, JsonOption, load_config, require_distinct
-from heeler.cli.seeds import ClusterOption, JobsOption, SeedsOption, parse_seeds, run_seeds
+from heeler.cli.seeds import CleanOption, ClusterOption, JobsOption, SeedsOption, parse_seeds, run_seeds
 
 if TYPE_CHECKING:
     from heeler.core.config import Config
@@ -21,6 +21,7 @@ def carry(
     map_file: Annotated[
         Path | None, typer.Option("--map", metavar="FILE", help="Carry in a ROS map's YAML.")
     ] = None,
+    clean: CleanOption = False,
     seeds: SeedsOption = "0",
     plain: Annotated[bool, typer.Option("--plain", help="Plain admittance, without the predictor.")] = False,
     predictor: Annotated[
@@ -50,22 +51,24 @@ def carry(
     Trip(config, seed_range[0], grid)  # A cramped map fails before the wait, and so does a bad predictor.
     with busy():
         Companion(config).carry()
-    scores = run_seeds(partial(_score, config, grid), seed_range, jobs, cluster)
+    scores = run_seeds(partial(_score, config, grid, clean), seed_range, jobs, cluster)
     if picture:  # Here, as a cluster's worker would leave it on another computer.
-        plot_carry(_run(config, grid, seed_range[0]), picture)
+        plot_carry(_run(config, grid, clean, seed_range[0]), picture)
     print_scores(summarise_carries(scores), as_json)
 
 
-def _run(config: "Config", grid: "Grid | None", seed: int) -> "Episode":
+def _run(config: "Config", grid: "Grid | None", clean: bool, seed: int) -> "Episode":
     from heeler.companion import Companion
     from heeler.sim.carry.episode import Trip
+    from heeler.sim.flaws import CLEAN
 
-    trip, companion = Trip(config, seed, grid), Companion(config)
+    trip = Trip(config, seed, grid, flaws=CLEAN if clean else None)
+    companion = Companion(config)
     companion.carry(trip.goal_m)
     return trip.run(companion.step)
 
 
-def _score(config: "Config", grid: "Grid | None", seed: int) -> "CarryScore":
+def _score(config: "Config", grid: "Grid | None", clean: bool, seed: int) -> "CarryScore":
     from heeler.evaluation.carry.runs import score_carry
 
-    return score_carry(_run(config, grid, seed))
+    return score_carry(_run(config, grid, clean, seed))

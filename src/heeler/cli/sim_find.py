@@ -7,7 +7,7 @@ import typer
 
 from heeler.cli.console import busy, print_scores
 from heeler.cli.options import ConfigOption, JsonOption, load_config, require_distinct
-from heeler.cli.seeds import ClusterOption, JobsOption, SeedsOption, parse_seeds, run_seeds
+from heeler.cli.seeds import CleanOption, ClusterOption, JobsOption, SeedsOption, parse_seeds, run_seeds
 from heeler.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def sim_find(
     ] = None,
     habits: Annotated[bool, typer.Option(help="Start with four weeks of learned habits.")] = True,
     lying: Annotated[bool, typer.Option("--lying", help="The person lies down, and may not answer.")] = False,
+    clean: CleanOption = False,
     seeds: SeedsOption = "0",
     picture: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the first run, as .png.")] = None,
     config_file: ConfigOption = None,
@@ -40,6 +41,7 @@ def sim_find(
     from heeler.io.heat_map import require_png
     from heeler.sim.find.drawing import draw_trial
     from heeler.sim.find.trial import draw_case, run_trial, simulated
+    from heeler.sim.flaws import CLEAN
 
     config, seed_range, grids = (
         _with_method(load_config(config_file), method),
@@ -49,14 +51,17 @@ def sim_find(
     if picture:
         require_png(picture)
         require_distinct(map=map_file if map_file and map_file.is_file() else None, picture=picture)
-    case = draw_case(grids[seed_range[0] % len(grids)], config, seed_range[0], lying)
+    flaws = CLEAN if clean else None
+    case = draw_case(grids[seed_range[0] % len(grids)], config, seed_range[0], lying, flaws)
     with busy():
         companion = Companion(simulated(config))
         trial = run_trial(case, companion, habits)
     if picture:
         draw_trial(trial, companion, picture)
     others = (
-        run_seeds(partial(score_seed, config, grids, habits, lying), seed_range[1:], jobs, cluster)
+        run_seeds(
+            partial(score_seed, config, grids, habits, lying, flaws=flaws), seed_range[1:], jobs, cluster
+        )
         if seed_range[1:]
         else []
     )

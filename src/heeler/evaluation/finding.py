@@ -9,6 +9,7 @@ from heeler.companion import Companion
 from heeler.core.config import Config
 from heeler.core.grid import Grid
 from heeler.sim.find.trial import LONGEST_S, Ending, Trial, draw_case, run_trial, simulated
+from heeler.sim.flaws import Flaws
 
 
 class Score(NamedTuple):
@@ -30,9 +31,16 @@ class Score(NamedTuple):
         return self.time_s if self.is_success else LONGEST_S
 
 
-def score_seed(config: Config, grids: Sequence[Grid], has_habits: bool, is_lying: bool, seed: int) -> Score:
+def score_seed(
+    config: Config,
+    grids: Sequence[Grid],
+    has_habits: bool,
+    is_lying: bool,
+    seed: int,
+    flaws: Flaws | None = None,
+) -> Score:
     """The seeds take the maps in turn."""
-    case = draw_case(grids[seed % len(grids)], config, seed, is_lying)
+    case = draw_case(grids[seed % len(grids)], config, seed, is_lying, flaws)
     return Score.of(run_trial(case, Companion(simulated(config)), has_habits))
 
 

@@ -13,7 +13,7 @@ from heeler.io.ros.messages import Message, stamp
 from heeler.io.ros.readings import IMAGE, TRANSFORMS, map_message, reported, sensed
 from heeler.ros.drivers import STAMPED, UNSTAMPED, to_twist
 from heeler.ros.session import Session, message_class
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import World
 
 COMMAND_TIMEOUT_S = 0.5  # As diff_drive_controller's.
 PATIENCE_S = 3.0  # In lockstep, a driver who is silent for this long has stopped driving.
@@ -57,26 +57,25 @@ class SimulatedRobot:
     """Its world stands still until the first command, so that the walker does not leave without it."""
 
     def __init__(
-        self, session: Session, config: Config, simulation: Simulation, *, stamped: bool, lockstep: bool
+        self, session: Session, config: Config, world: World, *, stamped: bool, lockstep: bool
     ) -> None:
-        self._session, self._simulation, self._lockstep = session, simulation, lockstep
+        self._session, self._world, self._lockstep = session, world, lockstep
         self._robot = Robot(session, config)
         self._time_s, self._commanded_s, self._command = 1.0, -math.inf, STOP
         self._is_driven = False
-        self.sense: Callable[[], Observation] = simulation.observe
         self.gaps_m: list[float] = []
         kind = message_class(STAMPED if stamped else UNSTAMPED)
         session.node.create_subscription(kind, "cmd_vel", self._obey, 1)
 
     def run(self, duration_s: float, until: Callable[[], bool] = lambda: False) -> str | None:
         """Returns the contact that ended it, if one did."""
-        simulation = self._simulation
-        self._robot.publish(map_message("map", simulation.scene.grid, 0.0))
+        world = self._world
+        self._robot.publish(map_message("map", world.scene.grid, 0.0))
         due_s = time.monotonic()
-        while simulation.time_s < duration_s and not until():
-            self._time_s = self._time_s + simulation.scene.step_s if self._lockstep else self._session.now_s
+        while world.time_s < duration_s and not until():
+            self._time_s = self._time_s + world.scene.step_s if self._lockstep else self._session.now_s
             self._robot.show(self._observe())
-            due_s = max(due_s + simulation.scene.step_s, time.monotonic())
+            due_s = max(due_s + world.scene.step_s, time.monotonic())
             if self._lockstep:
                 self._robot.show_time(self._time_s)  # Last, so that the step is complete when it comes.
                 self._await_command()
@@ -87,21 +86,21 @@ class SimulatedRobot:
         return None
 
     def _observe(self) -> Observation:
-        base = self._simulation.base
+        base = self._world.base
         drifted = base.odometry.pose
         map_from_odom = base.pose.compose(drifted.inverse())
-        return replace(self.sense(), time_s=self._time_s, map_from_odom=map_from_odom)
+        return replace(self._world.observe(), time_s=self._time_s, map_from_odom=map_from_odom)
 
     def _await_command(self) -> None:
         """While nobody drives, time passes as the clock on the wall says."""
-        wait_s = PATIENCE_S if self._is_driven else self._simulation.scene.step_s
+        wait_s = PATIENCE_S if self._is_driven else self._world.scene.step_s
         self._is_driven = self._session.wait(wait_s, lambda: self._commanded_s == self._time_s)
 
     def _drive(self) -> str | None:
-        simulation = self._simulation
-        simulation.drive(self._command if self._time_s - self._commanded_s <= COMMAND_TIMEOUT_S else STOP)
-        self.gaps_m.append(math.dist(simulation.base.pose[:2], simulation.walkers.positions_m[0]))
-        return simulation.contact()
+        world = self._world
+        world.drive(self._command if self._time_s - self._commanded_s <= COMMAND_TIMEOUT_S else STOP)
+        self.gaps_m.append(math.dist(world.base.pose[:2], world.walkers.positions_m[0]))
+        return world.contact()
 
     def _obey(self, message: Any) -> None:
         command = to_twist(message)

@@ -7,7 +7,7 @@ import numpy as np
 
 from heeler.core.arrays import Floats
 from heeler.sim.floor_plan import CELL_M, ROUTE_STEP_M, FloorPlan, route
-from heeler.sim.simulation import Scene
+from heeler.sim.scene import Scene
 from heeler.sim.tours import TARGET_MPS, start_behind, touring
 from heeler.sim.walkers import Pause
 

@@ -1,8 +1,8 @@
 """A small depth picture of the floor's heights and of people as cylinders, cheap enough for every tick."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numba import njit
@@ -12,12 +12,15 @@ from heeler.core.camera import Camera
 from heeler.core.grid import cast_at_circles
 from heeler.core.kinematics import Pose
 from heeler.core.observation import DepthImage, Intrinsics, Mount
+from heeler.sim.flaws import CLEAN, Flaws
 from heeler.sim.floor_plan import WALL_M
 from heeler.sim.storey import Storey
 from heeler.sim.walkers import BODY_RADIUS_M
 
 PERSON_M = 1.7
 STEP_M = 0.02  # Between the samples of the floor along a bearing.
+TILT_STEP_RAD = 0.002  # A third of a pixel.
+EDGE_M = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,17 @@ class DepthCamera:
         lens = Intrinsics(focal_px, focal_px, (self.width_px - 1) / 2, (self.height_px - 1) / 2)
         return Camera(lens, self.mount, self.width_px, self.height_px, knows_floor=True)
 
-    def look(self, pose: Pose, storey: Storey, people_m: Floats, rng: np.random.Generator) -> DepthImage:
-        bearings_rad, fan_of_ray, slopes, spreads = self._fans
+    def look(
+        self,
+        pose: Pose,
+        storey: Storey,
+        people_m: Floats,
+        rng: np.random.Generator,
+        flaws: Flaws = CLEAN,
+        tilt_rad: float = 0.0,
+    ) -> DepthImage:
+        """`tilt_rad` is how far it points below its stated mount."""
+        bearings_rad, fan_of_ray, slopes, spreads = _fans(self, round(tilt_rad / TILT_STEP_RAD))
         eye, grid = pose.compose(self.mount.pose._replace(yaw_rad=0.0)), storey.grid
         column, row = grid.to_cells(eye.position_m)
         ranges_m = _trace(
@@ -51,24 +63,42 @@ class DepthCamera:
             self.farthest_m * spreads.max(),
         )
         depths_m = (ranges_m / spreads).reshape(self.height_px, self.width_px)
-        return self.measure(depths_m, rng.standard_normal(depths_m.shape, np.float32))
+        return self.measure(depths_m, rng.standard_normal(depths_m.shape, np.float32), rng, flaws)
 
-    def measure(self, depths_m: Floats, noise: Floats) -> DepthImage:
+    def measure(self, depths_m: Floats, noise: Floats, rng: np.random.Generator, flaws: Flaws) -> DepthImage:
         """True depths as this camera reports them, given unit noise for each pixel."""
         depths_m = np.where((depths_m >= self.nearest_m) & (depths_m <= self.farthest_m), depths_m, 0)
-        millimetres = 1000 * depths_m * (1 + self.noise_per_m2 * depths_m * noise) + 0.5
+        if flaws.mixed_share:
+            _fly(depths_m, flaws.mixed_share, rng)
+        millimetres = (
+            1000 * depths_m * (1 + flaws.depth_noise_gain * self.noise_per_m2 * depths_m * noise) + 0.5
+        )
         return DepthImage(millimetres.astype(np.uint16), self.camera.intrinsics, mount=self.mount)
 
-    @cached_property
-    def _fans(self) -> tuple[Floats, Ints, Floats, Floats]:
-        """Rays of nearly one bearing share a cut through the world."""
-        rows, columns = np.mgrid[: self.height_px, : self.width_px].reshape(2, -1)
-        rays = self.camera.rays(np.column_stack([columns, rows]).astype(float))
-        spacing_rad, spreads = 0.5 / self.camera.intrinsics.fx_px, np.hypot(rays[:, 0], rays[:, 1])
-        fans, of_ray = np.unique(
-            np.round(np.arctan2(rays[:, 1], rays[:, 0]) / spacing_rad), return_inverse=True
-        )
-        return fans * spacing_rad, of_ray, rays[:, 2] / spreads, spreads
+
+def _fly(depths_m: Floats, share: float, rng: np.random.Generator) -> None:
+    """Flying pixels: some of those at an upright edge land anywhere between its two sides."""
+    left_m, right_m = depths_m[:, :-1], depths_m[:, 1:]
+    jumps_m = left_m - right_m
+    rows, columns = np.nonzero((np.abs(jumps_m) > EDGE_M) & (left_m * right_m > 0))
+    amounts = rng.random(len(rows)) * (rng.random(len(rows)) < share)
+    right_m[rows, columns] += amounts * jumps_m[rows, columns]
+
+
+@lru_cache(maxsize=64)
+def _fans(optics: DepthCamera, tilt_steps: int) -> tuple[Floats, Ints, Floats, Floats]:
+    """Rays of nearly one bearing share a cut through the world."""
+    camera = replace(optics, mount=tilted(optics.mount, tilt_steps * TILT_STEP_RAD)).camera
+    rows, columns = np.mgrid[: optics.height_px, : optics.width_px].reshape(2, -1)
+    rays = camera.rays(np.column_stack([columns, rows]).astype(float))
+    spacing_rad = 0.5 / camera.intrinsics.fx_px
+    spreads = np.hypot(rays[:, 0], rays[:, 1])
+    fans, of_ray = np.unique(np.round(np.arctan2(rays[:, 1], rays[:, 0]) / spacing_rad), return_inverse=True)
+    return fans * spacing_rad, of_ray, rays[:, 2] / spreads, spreads
+
+
+def tilted(mount: Mount, tilt_rad: float) -> Mount:
+    return replace(mount, pitch_rad=mount.pitch_rad + tilt_rad)
 
 
 @njit(cache=True)

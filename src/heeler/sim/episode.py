@@ -1,7 +1,6 @@
-"""A companion driving in a simulation, from the start to the end of time or the first contact."""
+"""A companion driving behind a walker, from the start to the end of time or the first contact."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -10,12 +9,13 @@ from heeler.companion import Companion
 from heeler.core.arrays import Floats
 from heeler.core.decision import Decision
 from heeler.core.footprint import Footprint
-from heeler.core.kinematics import Pose, Twist
+from heeler.core.kinematics import Pose
 from heeler.core.observation import Observation
 from heeler.io.canvas import OTHERS, TARGET
+from heeler.sim.scene import Scene
 from heeler.sim.sensors import TARGET_LABEL
-from heeler.sim.simulation import Scene, Simulation
 from heeler.sim.storey import Storey
+from heeler.sim.world import World
 
 VIEW_PX = 320
 IN_THE_WAY_M = 0.8  # Between the body and the middle of the target.
@@ -42,32 +42,26 @@ class Episode:
 
 
 def run_episode(scene: Scene, companion: Companion, seed: int) -> Episode:
-    simulation = Simulation(scene, companion.config.robot, seed)
+    world = World(scene, companion.config.robot, seed)
     if scene.camera.knows_target:
         companion.follow(TARGET_LABEL)
     else:
-        x_m, y_m = scene.start.to_local(simulation.walkers.positions_m[0])
+        x_m, y_m = scene.start.to_local(world.walkers.positions_m[0])
         companion.follow(position_m=(x_m, y_m))
-    return play(simulation, companion, simulation.observe)
+    return play(world, companion)
 
 
-def play(simulation: Simulation, companion: Companion, observe: Callable[[], Observation]) -> Episode:
-    scene, moments, contact = simulation.scene, [], None
-    while simulation.time_s < scene.duration_s and not contact:
-        observation = observe()
-        decision = companion.step(observation)
-        moments.append(_moment(simulation, observation, decision))
-        simulation.drive(Twist(decision.linear_mps, decision.angular_radps))
-        contact = simulation.contact()
-    return Episode(scene, simulation.body, companion.config.follow.gap_m, moments, contact)
+def play(world: World, companion: Companion) -> Episode:
+    moments = [_moment(world, *tick) for tick in world.run(companion.step)]
+    return Episode(world.scene, world.body, companion.config.follow.gap_m, moments, world.contact())
 
 
-def _moment(simulation: Simulation, observation: Observation, decision: Decision) -> Moment:
-    pose, walkers = simulation.base.pose, simulation.walkers
+def _moment(world: World, observation: Observation, decision: Decision) -> Moment:
+    pose, walkers = world.base.pose, world.walkers
     is_stalled = math.hypot(*walkers.velocities_mps[0]) < math.hypot(*walkers.wishes_mps[0]) / 3 - 0.05
-    is_near = simulation.body.clearances_m(pose.to_local(walkers.positions_m[:1]))[0] < IN_THE_WAY_M
+    is_near = world.body.clearances_m(pose.to_local(walkers.positions_m[:1]))[0] < IN_THE_WAY_M
     light, view = replace(observation, colour=None, depth=None), _view(observation, decision)
-    return Moment(pose, walkers.positions_m, light, decision, simulation.storey, is_stalled and is_near, view)
+    return Moment(pose, walkers.positions_m, light, decision, world.storey, is_stalled and is_near, view)
 
 
 def _view(observation: Observation, decision: Decision) -> bytes | None:

@@ -8,8 +8,8 @@ from heeler.core.arrays import Floats
 from heeler.sim.depth import DepthCamera
 from heeler.sim.floor_plan import FloorPlan, nearest_point, route
 from heeler.sim.lift import Lift
+from heeler.sim.scene import Scene
 from heeler.sim.sensors import SightingCamera, draw_looks
-from heeler.sim.simulation import Scene
 from heeler.sim.storey import Storey
 from heeler.sim.tours import TARGET_MPS, start_behind
 from heeler.sim.walkers import Pause

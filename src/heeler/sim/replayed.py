@@ -8,7 +8,7 @@ from heeler.core.arrays import Floats
 from heeler.core.errors import InputError
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
-from heeler.sim.simulation import Scene
+from heeler.sim.scene import Scene
 from heeler.sim.tours import start_behind
 
 LEAST_SPAN_M, WIDEST_M = 6.0, 200.0

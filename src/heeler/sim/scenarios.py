@@ -10,10 +10,11 @@ from heeler.core.errors import ConfigError
 from heeler.core.grid import Grid
 from heeler.sim import buildings, errands
 from heeler.sim.depth import DepthCamera
+from heeler.sim.flaws import Flaws
 from heeler.sim.floor_plan import furnished_hall as furnished_hall
 from heeler.sim.replayed import replayed
+from heeler.sim.scene import Scene
 from heeler.sim.sensors import SightingCamera
-from heeler.sim.simulation import Scene
 from heeler.sim.tours import touring
 
 
@@ -74,6 +75,7 @@ def build_scene(
     *,
     top_mps: float = 1.0,
     walks: Sequence[Floats] = (),
+    flaws: Flaws | None = None,
 ) -> Scene:
     if name not in SCENARIOS:
         raise ConfigError(f"No scenario called {name!r}. Choose from: {', '.join(SCENARIOS)}, find, carry.")
@@ -83,4 +85,4 @@ def build_scene(
     if (name == "recorded") != bool(walks):
         raise ConfigError("The recorded scenario needs --walks FILE, and no other takes it.")
     rng = np.random.default_rng([seed, 0])
-    return SCENARIOS[name].build(Setting(rng, grid, robot_radius_m, top_mps, walks))
+    return replace(SCENARIOS[name].build(Setting(rng, grid, robot_radius_m, top_mps, walks)), flaws=flaws)

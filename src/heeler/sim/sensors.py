@@ -1,40 +1,18 @@
-"""A lidar at shin height, and a camera that reports sightings as a detector would."""
+"""A camera that reports sightings as a detector would."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from heeler.core.arrays import Flags, Floats, Ints
 from heeler.core.grid import Grid, cast_at_circles
 from heeler.core.kinematics import Pose
-from heeler.core.observation import Scan, Sighting
-from heeler.sim.walkers import BODY_RADIUS_M, LEG_RADIUS_M
+from heeler.core.observation import Sighting
+from heeler.sim.walkers import BODY_RADIUS_M
 
 TARGET_LABEL = "target"
 LOOK_NUMBERS = 16
-
-
-@dataclass(frozen=True)
-class Lidar:
-    beams: int = 360
-    field_of_view_rad: float = math.tau
-    range_m: float = 8.0
-    noise_m: float = 0.01
-
-    @cached_property
-    def bearings_rad(self) -> Floats:
-        return np.linspace(-0.5, 0.5, self.beams, endpoint=False) * self.field_of_view_rad
-
-    def scan(self, pose: Pose, grid: Grid, legs_m: Floats, rng: np.random.Generator) -> Scan:
-        to_walls_m = grid.cast(pose.position_m, self.bearings_rad + pose.yaw_rad, self.range_m)
-        ranges_m = np.minimum(
-            to_walls_m, cast_at_circles(pose.to_local(legs_m), LEG_RADIUS_M, self.bearings_rad)
-        )
-        ranges_m += rng.normal(0, self.noise_m, self.beams)
-        ranges_m[ranges_m >= self.range_m] = np.inf
-        return Scan(ranges_m, self.bearings_rad[0], self.field_of_view_rad / self.beams, self.range_m)
 
 
 @dataclass(frozen=True)

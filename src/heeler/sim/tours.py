@@ -10,7 +10,7 @@ from heeler.core.errors import InputError
 from heeler.core.grid import Grid
 from heeler.core.kinematics import Pose
 from heeler.planning.routes import Roadmap
-from heeler.sim.simulation import Scene
+from heeler.sim.scene import Scene
 
 STOPS = 10
 START_GAP_M = 1.5

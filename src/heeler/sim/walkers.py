@@ -16,6 +16,7 @@ BODY_RADIUS_M = 0.22
 LEG_RADIUS_M = 0.06
 HALF_HIP_M = 0.1
 STRIDE_M = 1.3  # Two steps.
+SWING_M = 0.15
 LOOK_AHEAD_M = 0.9
 REACTION_S = 0.4
 BRUSHING_M = 0.03
@@ -81,6 +82,13 @@ class Walkers:
         np.divide(self.velocities_mps, speeds_mps, out=self._facing, where=is_walking)
         self._phases_rad += math.tau * speeds_mps[:, 0] * step_s / STRIDE_M
 
+    def put(self, person: int, place_m: Floats, step_s: float) -> None:
+        """For one who is moved by other means."""
+        move_m = place_m - self.positions_m[person]
+        self.positions_m[person] = place_m
+        self.velocities_mps[person] = move_m / step_s
+        self._phases_rad[person] += math.tau * math.hypot(*move_m) / STRIDE_M
+
     def end_pause(self, person: int) -> None:
         self._pauses[person].popleft()
         self.paused_s[person] = 0.0
@@ -92,7 +100,7 @@ class Walkers:
     @property
     def swings_m(self) -> Floats:
         """How far each left shin is ahead of the body."""
-        return 0.15 * np.sin(self._phases_rad) * np.minimum(1, np.hypot(*self.velocities_mps.T))
+        return SWING_M * np.sin(self._phases_rad) * np.minimum(1, np.hypot(*self.velocities_mps.T))
 
     @property
     def legs_m(self) -> Floats:

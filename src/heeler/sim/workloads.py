@@ -13,20 +13,22 @@ from heeler.core.arrays import Pixels
 from heeler.core.boxes import Box
 from heeler.core.config import Config
 from heeler.core.decision import Decision
-from heeler.core.kinematics import Twist
 from heeler.core.observation import ColourImage, DepthImage, Intrinsics, Mount, Observation
 from heeler.perception.detector import Detections, Detector
 from heeler.sim.demo.camera import EYE_M, FOCAL_PX, HEIGHT_PX, WIDTH_PX, DrawnCamera
-from heeler.sim.demo.world import World
+from heeler.sim.demo.world import DemoWorld
 from heeler.sim.depth import DepthCamera
+from heeler.sim.flaws import Flaws
 from heeler.sim.floor_plan import furnished_hall
-from heeler.sim.sensors import TARGET_LABEL, Lidar
-from heeler.sim.simulation import Simulation
+from heeler.sim.lidar import Lidar
+from heeler.sim.sensors import TARGET_LABEL
 from heeler.sim.tours import touring
+from heeler.sim.world import World
 
 DEPTH = DepthCamera(2 * math.atan(WIDTH_PX / 2 / FOCAL_PX), mount=Mount(z_m=EYE_M))
 LARGEST_DEPTH_PX = (1280, 720)  # As depth cameras are.
 HALL_M = (24, 18)
+FLAWS = Flaws.draw(0).on_time()  # So that every tick has its full work.
 
 
 @dataclass(frozen=True)
@@ -55,23 +57,27 @@ class _Hall:
     def __init__(self, work: Workload, config: Config, detector: Detector) -> None:
         rng, radius_m = np.random.default_rng(0), config.robot.footprint.turning_radius_m
         scene = touring(furnished_hall(HALL_M, 0, rng), work.crowd - 1, 60.0, radius_m, rng)
-        self._simulation = Simulation(replace(scene, lidar=Lidar(work.beams)), config.robot, 0)
+        self._world = World(replace(scene, lidar=Lidar(work.beams), flaws=FLAWS), config.robot, 0)
         self.detector = detector
 
     def begin(self, companion: Companion) -> None:
         companion.follow(TARGET_LABEL)
 
     def observe(self) -> Observation:
-        return self._simulation.observe()
+        return self._world.observe()
 
     def drive(self, decision: Decision) -> None:
-        self._simulation.drive(Twist(decision.linear_mps, decision.angular_radps))
+        self._world.obey(decision)
 
 
 class _Flat:
     def __init__(self, work: Workload, config: Config, detector: Detector) -> None:
         self._work = work
-        self._world = World(config, lidar=Lidar(work.beams), depth=DEPTH if work.has_depth else None)
+        self._world = DemoWorld(
+            config, lidar=Lidar(work.beams), depth=DEPTH if work.has_depth else None, flaws=FLAWS
+        )
+        if not work.picture_px:
+            self._world.renderer = None
         self.detector: Detector = _Prompted(detector, self._world.camera)
 
     def begin(self, companion: Companion) -> None:
@@ -86,14 +92,14 @@ class _Flat:
 
     def observe(self) -> Observation:
         if not (size_px := self._work.picture_px):
-            return self._world.feel()
+            return self._world.observe()
         seen, depth_px = self._world.observe(), min(size_px, LARGEST_DEPTH_PX)
         colours = [_resized(image, size_px, cv2.INTER_LINEAR) for image in seen.colours]
         depths = [_resized(image, depth_px, cv2.INTER_NEAREST) for image in seen.depths]
         return replace(seen, colour=colours, depth=depths)  # type: ignore[arg-type]
 
     def drive(self, decision: Decision) -> None:
-        self._world.drive(decision)
+        self._world.obey(decision)
 
 
 class _Prompted:

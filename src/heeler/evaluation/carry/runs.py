@@ -11,7 +11,8 @@ from heeler.core.arrays import Floats
 from heeler.core.decision import Reason
 from heeler.costmap.payload import handle_m
 from heeler.evaluation.following import HELD_BACK
-from heeler.sim.carry.episode import TICK_S, Episode
+from heeler.sim.carry.episode import Episode
+from heeler.sim.carry.partner import TICK_S
 
 SWING_MPS, SWING_S, SWINGS = 0.15, 1.5, 5
 

@@ -17,7 +17,7 @@ def simulated_recording(config: Config, seed: int, is_lesson: bool = False) -> R
     if is_lesson:
         config = _varied(config, np.random.default_rng([seed, 12]))
     trip = Trip(config, seed, is_lesson=is_lesson)
-    episode = trip.run(unguarded(Carrier(config, trip.goal_m)))
+    episode = trip.run(unguarded(Carrier(config, trip.goal_m), config.robot))
     observations = (moment.observation for moment in episode.moments)
     return replace(record(f"seed {seed}", observations, config, trip.goal_m), is_simulated=True)
 

@@ -13,10 +13,12 @@ import numpy as np
 
 from heeler.core.arrays import Floats
 from heeler.core.kinematics import Pose, Twist, approach, wrap
+from heeler.sim.base import SUBSTEPS, Base
 from heeler.sim.carry.rooms import Room
 from heeler.sim.walkers import HALF_HIP_M
 
-STEP_S = 0.025
+TICK_S = 0.1
+STEP_S = TICK_S / SUBSTEPS
 ARM_M = 0.25  # From the hands to the middle of the body.
 ARRIVED_M = 0.4
 WIDEST_PULL_RAD = 1.35  # From the load's line. Beyond that they would walk into the robot.
@@ -72,6 +74,7 @@ class Partner:
         self._wanted_mps, self._wanted_rad = 0.0, self._heading_rad
         self._noise_n = self._sway_m = 0j
         self._pause_s = 2.0  # While the sensor is zeroed.
+        self.force_n = 0j  # On the load, along the robot's axes.
         self.whims = 0
         self.has_arrived = False
 
@@ -86,7 +89,13 @@ class Partner:
         offset_m = complex(swing_m, HALF_HIP_M) * cmath.rect(1, self._heading_rad)
         return self.body_m + np.outer([1, -1], [offset_m.real, offset_m.imag])
 
-    def think(self, robot: Pose, duration_s: float) -> None:
+    def step(self, base: Base) -> None:
+        """Move on by the tick for which the base has just driven."""
+        self._think(base.substeps[0][0], TICK_S)
+        for pose, velocity in base.substeps:
+            self.force_n = self._pull_n(pose, velocity)
+
+    def _think(self, robot: Pose, duration_s: float) -> None:
         """Choose a speed and a heading for the next moment."""
         self._pause_s -= duration_s
         left_m = abs(self._route_m[-1] - self._hands_m)
@@ -104,7 +113,7 @@ class Partner:
         walks = self._pause_s <= 0 and not self.has_arrived
         self._wanted_mps = walks * min(self._pace_mps * in_bends, 0.1 + 0.45 * left_m)
 
-    def pull_n(self, robot: Pose, velocity: Twist) -> complex:
+    def _pull_n(self, robot: Pose, velocity: Twist) -> complex:
         """Move on by `STEP_S`, and give the force on the load along the robot's axes."""
         traits, ahead = self.traits, cmath.rect(1, robot.yaw_rad)
         self._speed_mps = approach(

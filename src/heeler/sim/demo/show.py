@@ -8,12 +8,12 @@ from heeler.core.config import Config
 from heeler.core.decision import Decision
 from heeler.core.observation import Observation
 from heeler.sim.demo.flat import PLACES_M
-from heeler.sim.demo.world import World
+from heeler.sim.demo.world import DemoWorld
 
 
 class Show(Companion):
     def __init__(self, config: Config, seed: int = 0) -> None:
-        self.world, self._between_ticks = World(config, seed), Lock()
+        self.world, self._between_ticks = DemoWorld(config, seed), Lock()
         super().__init__(config, detector=self.world.camera)
         self.use_maps(self.world.grid, memory={})
         self.mark(places=PLACES_M)
@@ -24,7 +24,7 @@ class Show(Companion):
         with self._between_ticks:
             observation = self.world.observe()
             decision = self.step(observation)
-            self.world.drive(decision)
+            self.world.obey(decision)
         feed(observation, decision)
 
     def find(self, label: str | None = None, *, return_to_start: bool = False) -> None:

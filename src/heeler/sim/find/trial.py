@@ -9,19 +9,22 @@ import numpy as np
 
 from heeler.behaviours.find.memory import Memory
 from heeler.companion import Companion
+from heeler.core.arrays import Floats
 from heeler.core.config import Config
 from heeler.core.decision import Decision
 from heeler.core.grid import FREE, Grid
-from heeler.core.kinematics import Pose, Twist
+from heeler.core.kinematics import Pose
 from heeler.core.observation import Observation, Sighting
 from heeler.core.search import Check, Point
-from heeler.sim.base import Base, DriveModel
 from heeler.sim.find.detector import FLOOR_PER_DECOY_M2, MOST_DECOYS, Figure, HomeDetector
 from heeler.sim.find.flat import Flat, Seat, furnish
 from heeler.sim.find.resident import Resident
 from heeler.sim.find.routine import UNUSUAL_SHARE, Routine, draw_moment
-from heeler.sim.sensors import Lidar, SightingCamera
-from heeler.sim.walkers import BODY_RADIUS_M
+from heeler.sim.flaws import Flaws
+from heeler.sim.scene import Scene
+from heeler.sim.sensors import SightingCamera
+from heeler.sim.timeline import Snapshot
+from heeler.sim.world import World
 
 STEP_S, LONGEST_S = 0.125, 180.0
 MOVING_SHARE, MOVES_WITHIN_S = 0.1, 40.0
@@ -47,9 +50,12 @@ class Case:
     is_silent: bool
     decoys: list[Figure]
     memory: dict[str, Any]  # For `use_maps`.
+    flaws: Flaws | None = None  # Drawn from the seed unless given.
 
 
-def draw_case(grid: Grid, config: Config, seed: int, is_lying: bool = False) -> Case:
+def draw_case(
+    grid: Grid, config: Config, seed: int, is_lying: bool = False, flaws: Flaws | None = None
+) -> Case:
     layout, days, rng = (np.random.default_rng([seed, 20 + stream]) for stream in range(3))
     flat = furnish(grid, config.robot.footprint.turning_radius_m, layout)
     routine, moment, is_unusual = Routine(flat, layout), draw_moment(rng), rng.random() < UNUSUAL_SHARE
@@ -75,6 +81,7 @@ def draw_case(grid: Grid, config: Config, seed: int, is_lying: bool = False) -> 
         is_silent,
         decoys,
         memory.arrays(),
+        flaws,
     )
 
 
@@ -87,42 +94,52 @@ def _start(flat: Flat, seat: Seat, rng: np.random.Generator) -> Pose:
     return Pose(x_m, y_m, rng.uniform(-math.pi, math.pi))
 
 
-class World:
+class HomeWorld(World):
+    """With one resident, a detector that often misses them, and a localiser."""
+
     def __init__(self, case: Case, config: Config) -> None:
-        self.case, self._config, self._steps = case, config, 0
-        person, self._rng = (np.random.default_rng([case.seed, 23 + stream]) for stream in range(2))
-        self.base = Base(case.start, config.robot, DriveModel(), self._rng)
-        self.resident = Resident(case.flat, case.seat, case.move, person)
-        self.solid, self._lidar = case.flat.solid, Lidar()
+        scene = Scene(case.flat.solid, case.start, duration_s=LONGEST_S, step_s=STEP_S, flaws=case.flaws)
+        super().__init__(scene, config.robot, case.seed)
+        self.case = case
+        self.resident = Resident(case.flat, case.seat, case.move, np.random.default_rng([case.seed, 23]))
         self.detector = HomeDetector(case.flat.opaque, config.camera.field_of_view_rad, self._rng)
-        self._outline_m = config.robot.footprint.edge_m(np.linspace(-np.pi, np.pi, 60, endpoint=False))
-        self._errors, self._checked_s = np.zeros(3), 0.0
+        self._config = config
+        self._errors = np.zeros(3)
+        self._asked: tuple[Check, ...] = ()
         self._checks: tuple[Check, ...] = ()
+        self._checked_s = 0.0
         self._picture: list[Sighting] | None = None
 
     @property
-    def time_s(self) -> float:
-        return self._steps * STEP_S
+    def people_m(self) -> Floats:
+        return self.resident.place_m[None]
 
-    def observe(self, last: Decision | None) -> Observation:
-        pose, odometry, figures = (
-            self.base.pose,
-            self.base.odometry,
-            [self.resident.figure, *self.case.decoys],
-        )
-        checks = last.search.checks if last and last.search else ()
-        sightings = self.detector.look(pose, figures) + self._checked(checks, figures)
-        self._errors = LOCALISER_MEMORY * self._errors + math.sqrt(
-            1 - LOCALISER_MEMORY**2
-        ) * LOCALISER_ERRORS * self._rng.standard_normal(3)
-        believed = Pose(*(self._errors + pose).tolist())
-        return Observation(
-            self.time_s,
-            odometry,
-            self._lidar.scan(pose, self.solid, self.resident.legs_m, self._rng),
-            sightings,
-            map_from_odom=believed.compose(odometry.pose.inverse()),
-        )
+    @property
+    def legs_m(self) -> Floats:
+        return self.resident.legs_m
+
+    def observe(self) -> Observation:
+        observation = super().observe()
+        checked = self._checked(self._asked, [self.resident.figure, *self.case.decoys])
+        sightings = [*(observation.sightings or ()), *checked]
+        return replace(observation, sightings=sightings, map_from_odom=self._localised())
+
+    def obey(self, decision: Decision) -> None:
+        self._asked = decision.search.checks if decision.search else ()
+        super().obey(decision)
+
+    def _move_people(self) -> None:
+        self.resident.step(self.time_s, self.base.pose, STEP_S)
+
+    def _detect(self, then: Snapshot) -> list[Sighting]:
+        resident = replace(self.resident.figure, place_m=then.people_m[0])
+        return self.detector.look(then.pose, [resident, *self.case.decoys])
+
+    def _localised(self) -> Pose:
+        spreads = math.sqrt(1 - LOCALISER_MEMORY**2) * LOCALISER_ERRORS
+        self._errors = self._rng.normal(LOCALISER_MEMORY * self._errors, spreads)
+        believed = Pose(*(self._errors + self.base.pose).tolist())
+        return believed.compose(self.base.odometry_pose.inverse())
 
     def _checked(self, checks: tuple[Check, ...], figures: list[Figure]) -> list[Sighting]:
         """Each is answered when a verification's time is up. One in passing is of its first picture."""
@@ -139,17 +156,6 @@ class World:
         if self._picture is not None:
             return self._picture
         return [sighting for check in checks for sighting in self.detector.look(pose, figures, check)]
-
-    def drive(self, decision: Decision) -> None:
-        self.base.drive(Twist(decision.linear_mps, decision.angular_radps), STEP_S)
-        self.resident.step(self.time_s, self.base.pose, STEP_S)
-        self._steps += 1
-
-    def has_collided(self) -> bool:
-        pose, body = self.base.pose, self._config.robot.footprint
-        if (self.solid.clearance_at_m(pose.to_parent(self._outline_m)) == 0).any():
-            return True
-        return bool(body.clearances_m(pose.to_local(self.resident.place_m[None]))[0] < BODY_RADIUS_M)
 
 
 @dataclass
@@ -173,29 +179,25 @@ def simulated(config: Config) -> Config:
 
 def run_trial(case: Case, companion: Companion, has_habits: bool = True) -> Trial:
     """`companion` has the settings that `simulated` gives."""
-    world, trial, decision = World(case, companion.config), Trial(case), None
+    world = HomeWorld(case, companion.config)
+    trial = Trial(case)
     companion.use_maps(case.flat.mapped, memory=case.memory if has_habits else {})
     companion.set_clock(case.moment)
     companion.find()
-    while world.time_s < LONGEST_S:
-        decision = companion.step(world.observe(decision))
-        world.drive(decision)
+    for _, decision in world.run(companion.step):
         trial.robot_m.append(world.base.pose[:2])
         trial.person_m.append(tuple(world.resident.place_m.tolist()))
         if ending := _judge(world, decision, trial):
-            trial.ending, trial.time_s = ending, world.time_s
-            break
+            return replace(trial, ending=ending, time_s=world.time_s)
         assert decision.search
         if not case.is_silent and world.resident.answers(
             world.base.pose, decision.search.stage == "waiting", STEP_S
         ):
             companion.answer()
-    return trial
+    return replace(trial, ending="collision", time_s=world.time_s) if world.contact() else trial
 
 
-def _judge(world: World, decision: Decision, trial: Trial) -> Ending | None:
-    if world.has_collided():
-        return "collision"
+def _judge(world: HomeWorld, decision: Decision, trial: Trial) -> Ending | None:
     assert decision.search
     for event in decision.search.events:
         is_them = (

@@ -1,23 +1,20 @@
 """Driverless carts, which take the places of the target and of one passer-by."""
 
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from heeler.core.arrays import Floats
-from heeler.core.grid import cast_at_circles
 from heeler.core.kinematics import Pose
-from heeler.core.observation import Observation
 from heeler.sim.rendered.cast import colour_of
-from heeler.sim.simulation import MOVING_INTO_MPS, Simulation
+from heeler.sim.walkers import LEG_RADIUS_M
+from heeler.sim.world import MOVING_INTO_MPS, World
 
 CART = "cart"
 LENGTH_M, WIDTH_M, HEIGHT_M = 0.6, 0.42, 0.6
 WALKERS = (0, 3)
 FRAME_RGB, WHEEL_RGB = (15, 60, 235), (30, 30, 30)
-SKIN_M = 0.03  # The lidar sees the deck's edge as a string of circles of this radius.
 
 
 class Block(NamedTuple):
@@ -44,32 +41,27 @@ def cart_blocks(look: Floats, rng: np.random.Generator) -> list[Block]:
     return blocks
 
 
-class CartSimulation(Simulation):
+class CartWorld(World):
     """The carts keep to their walkers' routes, but the lidar and contact go by their real outlines."""
 
     @property
     def carts(self) -> list[int]:
         return [walker for walker in WALKERS if walker < len(self.scene.routes_m)]
 
-    def observe(self) -> Observation:
-        observation = super().observe()
-        if not observation.scans:
-            return observation
-        [scan], lidar = observation.scans, self.scene.lidar
-        to_carts_m = cast_at_circles(self._edges_m(inset_m=SKIN_M), SKIN_M, lidar.bearings_rad)
-        to_carts_m += self._rng.normal(0, lidar.noise_m, lidar.beams)
-        to_carts_m[to_carts_m >= lidar.range_m] = np.inf
-        return replace(observation, scan=replace(scan, ranges_m=np.minimum(scan.ranges_m, to_carts_m)))
+    @property
+    def legs_m(self) -> Floats:
+        """The lidar sees each deck's edge as a string of circles."""
+        return np.vstack([super().legs_m, self._edges_m(inset_m=LEG_RADIUS_M)])
 
     def contact(self) -> str | None:
-        if self.body.clearances_m(self._edges_m(inset_m=0.0)).min() > 0:
+        if self.body.clearances_m(self.base.pose.to_local(self._edges_m(inset_m=0.0))).min() > 0:
             return super().contact()
         return "hit_obstacle" if abs(self.base.velocity.linear_mps) > MOVING_INTO_MPS else "walked_into"
 
     def _edges_m(self, inset_m: float) -> Floats:
-        """Points round each cart, in the robot's frame."""
+        """Points round each cart."""
         along, ends = np.linspace(-1, 1, 15), (-1, 1)
         square = np.array([*product(along, ends), *product(ends, along)])
         edge_m, walkers = square * (np.array([LENGTH_M, WIDTH_M]) / 2 - inset_m), self.walkers
         poses = map(Pose._make, np.column_stack([walkers.positions_m, walkers.yaws_rad])[self.carts])
-        return self.base.pose.to_local(np.vstack([pose.to_parent(edge_m) for pose in poses]))
+        return np.vstack([pose.to_parent(edge_m) for pose in poses])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from heeler.core.observation import Mount
 from heeler.sim.depth import DepthCamera
-from heeler.sim.simulation import Scene
+from heeler.sim.scene import Scene
 
 
 class Rig(NamedTuple):

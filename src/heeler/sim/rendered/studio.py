@@ -1,9 +1,8 @@
-"""Draws one simulation through the robot's camera."""
+"""Draws one world through the robot's camera."""
 
 import math
 import os
 import sys
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -13,14 +12,16 @@ from scipy.spatial.transform import Rotation
 from heeler.core.arrays import Floats, Pixels
 from heeler.core.errors import ConfigError
 from heeler.core.extras import needs_extra
-from heeler.core.observation import ColourImage, Observation
-from heeler.sim.rendered.carts import Block, CartSimulation, cart_blocks
+from heeler.core.kinematics import Pose
+from heeler.core.observation import ColourImage
+from heeler.sim.depth import tilted
+from heeler.sim.rendered.carts import Block, CartWorld, cart_blocks
 from heeler.sim.rendered.cast import BONES, Actor, cast_actor
 from heeler.sim.rendered.mannequin import Mannequin
 from heeler.sim.rendered.rigs import Rig
 from heeler.sim.rendered.scenery import Surface, surfaces
 from heeler.sim.sensors import draw_looks
-from heeler.sim.simulation import Simulation
+from heeler.sim.world import Images, World
 
 if sys.platform == "linux":  # In software, so that it needs no screen and every computer draws alike.
     os.environ.setdefault("MUJOCO_GL", "osmesa")
@@ -38,21 +39,21 @@ OPTICAL_AXES = np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]])  # MuJoCo's cameras
 
 
 class Studio:
-    """Use it in a `with` block, which frees the graphics context."""
+    """Within a `with` block, the world gives images in place of its sightings."""
 
-    def __init__(self, simulation: Simulation, mannequin: Mannequin, rig: Rig, seed: int) -> None:
-        self._simulation, self._rig, scene = simulation, rig, simulation.scene
+    def __init__(self, world: World, mannequin: Mannequin, rig: Rig, seed: int) -> None:
+        self._world, self._rig, scene = world, rig, world.scene
         self._rng = rng = np.random.default_rng([seed, 6])
         looks = draw_looks(len(scene.routes_m), rng) if scene.looks is None else scene.looks
         self.actors = [cast_actor(mannequin, look, rng) for look in looks]
-        self._storeys = [simulation.storey, *((scene.lift.shut, scene.lift.arrived) if scene.lift else ())]
+        self._storeys = [world.storey, *((scene.lift.shut, scene.lift.arrived) if scene.lift else ())]
         spec = _stage(rig)
         for group, storey in enumerate(self._storeys):
             for index, surface in enumerate(surfaces(storey, rng)):
                 _add_surface(spec, f"surface{group}.{index}", surface, group)
         for index, actor in enumerate(self.actors):
             _add_actor(spec, f"actor{index}", actor, mannequin)
-        self._carts = simulation.carts if isinstance(simulation, CartSimulation) else []
+        self._carts = world.carts if isinstance(world, CartWorld) else []
         for walker in self._carts:
             _add_cart(spec, f"actor{walker}", cart_blocks(looks[walker], rng))
         self._model = spec.compile()
@@ -71,43 +72,46 @@ class Studio:
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
 
     def __enter__(self) -> "Studio":
+        self._world.renderer = self._render
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._world.renderer = None
         self._gl.make_current()
         self._context.free()
         self._gl.free()
 
-    def observe(self) -> Observation:
-        """The simulation's observation, with pictures in place of its sightings."""
-        optics, simulation = self._rig.optics, self._simulation
-        rgb, nearness = self._draw()
+    def _render(self, pose: Pose, tilt_rad: float, people_m: Floats) -> Images:
+        optics, world = self._rig.optics, self._world
+        rgb, nearness = self._draw(pose, tilt_rad, people_m)
         noisy_rows = slice(first := int(self._rng.integers(len(rgb))), first + len(rgb))
-        lit = cv2.transform(cv2.flip(rgb, 0), np.diag(simulation.storey.light)[::-1].copy())
+        lit = cv2.transform(cv2.flip(rgb, 0), np.diag(world.storey.light)[::-1].copy())
         pixels = cv2.add(lit, self._grain[noisy_rows], dtype=cv2.CV_8U)
         colour, depth = ColourImage(pixels, optics.camera.intrinsics, mount=optics.mount), None
         if nearness is not None:
             depths_m = NEAR_M * FAR_M / (NEAR_M + (FAR_M - NEAR_M) * nearness[::-1])
-            depth = optics.measure(depths_m, self._noise[noisy_rows])
-        return replace(simulation.observe(), sightings=None, colour=colour, depth=depth)
+            depth = optics.measure(depths_m, self._noise[noisy_rows], self._rng, world.flaws)
+        return colour, depth
 
     def cart_boxes(self) -> tuple[Floats, Floats]:
         """The box round what shows of each cart in view, and the share that it fills of a square."""
-        whole, found, shares = self._draw()[0], [], []
+        view = self._world.base.pose, 0.0, self._world.people_m
+        whole = self._draw(*view)[0]
+        found, shares = [], []
         for walker in self._carts:
             blocks = self._model.geom_bodyid == self._model.body(f"actor{walker}.0").id
             self._model.geom_group[blocks] = HIDDEN_GROUP
-            shows = (self._draw()[0] != whole).any(axis=2)[::-1].astype(np.uint8)
+            shows = (self._draw(*view)[0] != whole).any(axis=2)[::-1].astype(np.uint8)
             self._model.geom_group[blocks] = CART_GROUP
             if shows.any():
                 found.append(box := cv2.boundingRect(shows))
                 shares.append(shows.sum() / max(box[2:]) ** 2)
         return np.reshape(found, (-1, 4)).astype(float), np.array(shares)
 
-    def _draw(self) -> tuple[Pixels, Floats | None]:
-        self._place_camera()
-        self._place_actors()
-        self._options.geomgroup[:3] = np.arange(3) == self._storeys.index(self._simulation.storey)
+    def _draw(self, pose: Pose, tilt_rad: float, people_m: Floats) -> tuple[Pixels, Floats | None]:
+        self._place_camera(pose, tilt_rad)
+        self._place_actors(pose, people_m)
+        self._options.geomgroup[:3] = np.arange(3) == self._storeys.index(self._world.storey)
         model, data, frame = self._model, self._data, mujoco.MjrRect(0, 0, *self._shape[::-1])
         mujoco.mj_kinematics(model, data)
         mujoco.mj_camlight(model, data)
@@ -121,15 +125,15 @@ class Studio:
         mujoco.mjr_readPixels(rgb, nearness, frame, self._context)
         return rgb, nearness
 
-    def _place_camera(self) -> None:
-        pose, mount = self._simulation.base.pose, self._rig.optics.mount
+    def _place_camera(self, pose: Pose, tilt_rad: float) -> None:
+        mount = tilted(self._rig.optics.mount, tilt_rad)
         turn = Rotation.from_euler("z", pose.yaw_rad) * Rotation.from_matrix(mount.rotation @ OPTICAL_AXES)
         self._model.cam_pos[0] = *pose.to_parent(mount.position_m[:2]), mount.z_m
         self._model.cam_quat[0] = np.roll(turn.as_quat(), 1)
 
-    def _place_actors(self) -> None:
-        simulation, walkers = self._simulation, self._simulation.walkers
-        feet_m = np.column_stack([walkers.positions_m, simulation.storey.floor_at_m(walkers.positions_m)])
+    def _place_actors(self, pose: Pose, people_m: Floats) -> None:
+        world, walkers = self._world, self._world.walkers
+        feet_m = np.column_stack([people_m, world.storey.floor_at_m(people_m)])
         joints_m = feet_m[:, None] + [actor.joints_m for actor in self.actors]
         pitches_rad = [
             a.pitches_rad(swing_m) for a, swing_m in zip(self.actors, walkers.swings_m, strict=True)
@@ -138,7 +142,7 @@ class Studio:
         self._data.mocap_pos[:] = joints_m.reshape(-1, 3)
         self._data.mocap_quat[:] = np.roll(Rotation.from_euler("ZY", angles_rad).as_quat(), 1, axis=1)
         # MuJoCo would send every vertex of those who are out of view through the software renderer.
-        ahead_m, left_m = simulation.base.pose.to_local(walkers.positions_m).T
+        ahead_m, left_m = pose.to_local(people_m).T
         is_in_view = np.abs(left_m) < (ahead_m + 1) * math.tan(self._rig.optics.field_of_view_rad / 2)
         is_in_view[self._carts] = False
         self._model.skin_group[:] = HIDDEN_GROUP * ~is_in_view

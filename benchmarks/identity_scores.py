@@ -30,7 +30,10 @@ def as_follower(companion: Companion, target_m: tuple[float, float]) -> Follower
 
     def follow(observation: Observation) -> tuple[Twist, tuple[float, float] | None]:
         decision = companion.step(observation)
-        seen = decision.target if decision.target and decision.target.unseen_s == 0 else None
+        now_s = observation.time_s
+        readings = [*observation.scans, *(observation.sightings or ())]
+        lag_s = max((now_s - reading.measured_s(now_s) for reading in readings), default=0.0)
+        seen = decision.target if decision.target and decision.target.unseen_s <= lag_s + 1e-9 else None
         return Twist(decision.linear_mps, decision.angular_radps), _place(seen)
 
     return follow

@@ -11,6 +11,7 @@ from heeler import Companion, Config, InputError, OnnxDetector
 from heeler.core.camera import Camera
 from heeler.evaluation.following import score_episode
 from heeler.perception.ranging import Ranger
+from heeler.sim.flaws import CLEAN
 from heeler.sim.rendered.cast import cast_actor
 from heeler.sim.rendered.mannequin import load_mannequin
 from heeler.sim.rendered.rigs import RGBD
@@ -77,7 +78,7 @@ def test_look_alikes_share_their_clothes_and_not_their_build(mannequin):
 @pytest.mark.usefixtures("sim3d_extra")
 @pytest.mark.parametrize("name", ["office", "stairwell"])
 def test_mujoco_and_the_plain_depth_camera_see_the_same_world(mannequin, name):
-    scene = build_scene(name, 0)
+    scene = build_scene(name, 0, flaws=CLEAN)  # This is exact geometry, as is the next.
     scene = replace(scene, routes_m=[np.array([[-50.0, -50.0]])], speeds_mps=np.zeros(1), pauses=())
     world = World(scene, Config().robot, 0)
     drawn = picture(world, mannequin)[0].depth.pixels / 1000
@@ -91,7 +92,7 @@ def test_mujoco_and_the_plain_depth_camera_see_the_same_world(mannequin, name):
 @pytest.mark.usefixtures("sim3d_extra")
 @pytest.mark.parametrize("range_m", [1.5, 3.9])
 def test_the_3d_box_is_where_the_person_is(mannequin, range_m):
-    scene = build_scene("stairwell", 0)
+    scene = build_scene("stairwell", 0, flaws=CLEAN)
     scene = replace(scene, routes_m=[scene.start.to_parent(np.array([[range_m, 0.3]]))])
     observation, [actor] = picture(World(scene, Config().robot, 0), mannequin)
     box = tuple(OnnxDetector().detect(observation.colour.pixels).boxes[0])

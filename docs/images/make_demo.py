@@ -11,6 +11,7 @@ from heeler.io.canvas import FLOOR, ROBOT, WALL, Canvas
 from heeler.sim.demo import flat
 from heeler.sim.demo.camera import DrawnCamera
 from heeler.sim.demo.figure import LOOKS
+from heeler.sim.episode import BOXED_S
 from heeler.sim.scene import Scene
 from heeler.sim.walkers import Pause
 from heeler.sim.world import World
@@ -53,7 +54,7 @@ def run():
 
 
 def through_the_camera(pixels, decision):
-    if (target := decision.target) and target.box and target.unseen_s < 0.15:
+    if (target := decision.target) and target.box and target.unseen_s < BOXED_S:
         cv2.rectangle(pixels, [round(value) for value in target.box], HELD, 6)
     return cv2.resize(pixels, (HEIGHT_PX * 4 // 3, HEIGHT_PX), interpolation=cv2.INTER_AREA)
 

@@ -18,6 +18,7 @@ from heeler.sim.storey import Storey
 from heeler.sim.world import World
 
 VIEW_PX = 320
+BOXED_S = 0.3  # The newest image may be this old.
 IN_THE_WAY_M = 0.8  # Between the body and the middle of the target.
 
 
@@ -71,7 +72,7 @@ def _view(observation: Observation, decision: Decision) -> bytes | None:
     scale = VIEW_PX / pixels.shape[1]
     view = cv2.resize(pixels, None, fx=scale, fy=scale)
     for person in decision.people:
-        if person.box and person.unseen_s < 0.15:
+        if person.box and person.unseen_s < BOXED_S:
             box = [round(scale * value) for value in person.box]
             cv2.rectangle(view, box, *((TARGET, 2) if person is decision.target else (OTHERS, 1)))
     return cv2.imencode(".jpg", view)[1].tobytes()

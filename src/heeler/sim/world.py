@@ -86,7 +86,7 @@ class World:
             scan=self._lidar.read(now_s) if scene.has_lidar else None,
             sightings=self._sightings.read(now_s) if scene.has_sightings and not colour else None,
             colour=colour,
-            depth=self._depth.read(now_s) if scene.depth else depth,
+            depth=self._depth.read(now_s) if scene.depth and not depth else depth,
         )
 
     def obey(self, decision: Decision) -> None:

@@ -236,6 +236,13 @@ def test_it_goes_round_a_bystander_who_vanishes_in_its_way():
     assert walk.rig.least_room_m > 0.2 and walk.rig.base.pose.x_m > 4
 
 
+def test_someone_whom_the_tracker_loses_in_a_long_stride_has_not_fallen():
+    walk = Walk()
+    walk.run(4)
+    x_m, y_m = walk.places_m.pop("alice")
+    assert walk.run(2, [block(x_m, x_m + 0.1, y_m + 0.55, y_m + 0.65)]).reason != Reason.MAY_HAVE_FALLEN
+
+
 def test_someone_who_goes_behind_a_screen_has_not_fallen():
     walk = Walk()
     walk.run(4)

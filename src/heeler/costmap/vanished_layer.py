@@ -1,6 +1,7 @@
 """Someone who vanishes with nothing to hide behind is still there, most likely on the floor."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,7 +16,7 @@ from heeler.sensors.scan_motion import Placed
 from heeler.sensors.sweep import Sweep, sees_through
 
 BODY_M = 0.3  # Someone who stands has a part this near their middle.
-HIP_M = 0.7
+HIP_M, STRIDE_M, FOOT_M = 0.7, 0.7, 0.1
 BEARING_ERROR_RAD = 0.11  # While the robot turns, between a track and a scan.
 WATCHED_S = 1.0  # After they were last seen. Later they may have walked anywhere.
 SEEN_ANEW_S = 0.15
@@ -107,6 +108,9 @@ class VanishedLayer:
         self._body = body
         self._watched: dict[int, _Watched] = {}
         self._lying: list[_Lying] = []
+        self._changes: deque[tuple[float, Floats]] = (
+            deque()
+        )  # When and where things have lately come or gone.
 
     @property
     def points_m(self) -> Floats:
@@ -124,6 +128,9 @@ class VanishedLayer:
         if frame.fault:  # Anyone may walk off while the sensors fail.
             self._watched.clear()
             return
+        self._changes.append((frame.time_s, frame.changes_m))
+        while not 0 <= frame.time_s - self._changes[0][0] <= WATCHED_S:
+            self._changes.popleft()
         seen = [person for person in people if person.unseen_s < CARRIED_ON_S]
         places_m = frame.pose.to_parent(np.reshape([(person.x_m, person.y_m) for person in seen], (-1, 2)))
         placed = list(zip(seen, places_m, strict=True))
@@ -134,13 +141,24 @@ class VanishedLayer:
             is_other = np.array([person.track_id != track_id for person in seen], dtype=bool)
             if watched.has_hidden or not 0 <= frame.time_s - watched.seen_s <= WATCHED_S:
                 del self._watched[track_id]
-            elif watched.has_vanished(places_m[is_other]):
+            elif watched.has_vanished(places_m[is_other]) and not self._has_stepped(watched, frame):
                 points_m = watched.lying_about_m + DISC_M
                 is_clear_of_robot = self._body.clearances_m(frame.pose.to_local(points_m)) > 0
                 others = {person.track_id for person in seen} - {track_id}
                 self._lying.append(_Lying(watched, points_m[is_clear_of_robot], others))
                 del self._watched[track_id]
         self._lying = [lying for lying in self._lying if not lying.is_up(placed, target)]
+
+    def _has_stepped(self, watched: _Watched, frame: Frame) -> bool:
+        """Whether something upright has just come within a stride. A trunk lies further from its feet."""
+        changes_m = np.vstack([places_m for _, places_m in self._changes])
+        for sweep, pose, _ in frame.sweeps:
+            is_upright = (sweep.upright_clear_m == sweep.clear_m)[sweep.has_hit] & ~sweep.is_thin
+            hits_m = pose.to_parent(sweep.hits_m[is_upright, :2])
+            near_m = hits_m[np.hypot(*(hits_m - watched.place_m).T) < STRIDE_M]
+            if (nearest_m(near_m, changes_m) < FOOT_M).any():
+                return True
+        return False
 
     def _watch(self, frame: Frame, placed: Sequence[tuple[Person, Floats]], target: Person | None) -> None:
         """A track whose place has just emptied is not believed: it may have slid onto a lying trunk."""

@@ -16,7 +16,7 @@ from heeler.sensors.sweep import RING_M, Sweep
 SECTOR_RAD = math.tau / 240
 MOST_POINTS = 40_000  # More are thinned to this.
 NEAREST_M, FARTHEST_M = 0.05, 100.0  # Some drivers write zeros for no return.
-SHINS_M = (0.15, 0.6)  # Above the ground.
+SHINS_M = (0.2, 0.6)  # Above the ground.
 BEAMS, SCAN_REACH_M = 480, 12.0
 GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -25,7 +25,7 @@ def read_cloud(cloud: PointCloud, config: Config) -> tuple[Sweep, Scan] | None:
     """None if the cloud proves nothing."""
     mount = cloud.mount or Mount()
     origin_m = mount.position_m
-    points_m = _thinned(cloud.points_m).astype(np.float64) @ mount.rotation.T
+    points_m = thinned_cloud(cloud.points_m).astype(np.float64) @ mount.rotation.T
     rays = _usable(points_m, origin_m, config.robot.footprint)
     if not len(rays):
         return None
@@ -44,7 +44,7 @@ def read_cloud(cloud: PointCloud, config: Config) -> tuple[Sweep, Scan] | None:
     return read_fan(rays, lengths, sectors, ground, origin_m, config), scan
 
 
-def _thinned(points_m: Floats) -> Floats:
+def thinned_cloud(points_m: Floats) -> Floats:
     """A fixed stride could fall in step with a lidar's rings, and drop whole ones."""
     if len(points_m) <= MOST_POINTS:
         return points_m

@@ -35,7 +35,7 @@ from heeler.io.ros.sightings import to_sightings
 from heeler.io.ros.stamps import Stamps
 from heeler.io.ros.topics import is_rectified
 from heeler.io.ros.transforms import BASE_FRAMES, Transforms, frame_name, is_common_frame
-from heeler.sensors.cloud import _thinned
+from heeler.sensors.cloud import thinned_cloud
 from heeler.sensors.health import LEAST_TIMEOUT_S
 from heeler.tracking.out_of_sequence import OLDEST_S
 
@@ -180,7 +180,7 @@ class Observer:
         return replace(scan, time_step_s=0.0) if is_stamped_at_end else scan
 
     def _cloud(self, role: str, message: Any, stamp_s: float) -> PointCloud:
-        points_m = _thinned(to_points_m(message))  # A recording then holds no more than the core reads.
+        points_m = thinned_cloud(to_points_m(message))  # A recording then holds no more than the core reads.
         return PointCloud(
             points_m, stamp_s=stamp_s, sensor=sensor_of(role), mount=self._placed(role, self._eye(message))
         )

@@ -44,6 +44,7 @@ class _Watched:
     velocity_mps: Floats
     is_target: bool
     checked_s: float = -math.inf
+    filled_s: float = -math.inf  # While something is in their place, they may be walking on.
     empty_readings: int = 0
     missed_rays: float = 0.0
     is_empty: bool = False  # In the last sweep.
@@ -55,9 +56,8 @@ class _Watched:
             if stamp_s <= max(self.seen_s, self.checked_s):
                 continue
             self.checked_s = stamp_s
-            place_m = pose.to_local(
-                self.place_m + self.velocity_mps * min(stamp_s - self.seen_s, CARRIED_ON_S)
-            )
+            walked_s = min(stamp_s, max(self.seen_s, self.filled_s) + CARRIED_ON_S) - self.seen_s
+            place_m = pose.to_local(self.place_m + self.velocity_mps * walked_s)
             upright = sweep._replace(clear_m=sweep.upright_clear_m)
             x_m, y_m = place_m - sweep.origin_m[:2]
             room_m = max(BODY_M, BEARING_ERROR_RAD * math.hypot(x_m, y_m))
@@ -65,8 +65,9 @@ class _Watched:
             if self.is_empty:
                 self.missed_rays += LEGS_M / (math.hypot(x_m, y_m) * sweep.spacing_rad)
                 self.empty_readings += 1
-            elif stamp_s - self.seen_s > SEEN_ANEW_S:
-                self.has_hidden |= _is_screened(upright, x_m, y_m)
+            elif not self.empty_readings:
+                self.filled_s = stamp_s
+                self.has_hidden |= stamp_s - self.seen_s > SEEN_ANEW_S and _is_screened(upright, x_m, y_m)
 
     def has_vanished(self, others_m: Floats) -> bool:
         if self.empty_readings < EMPTY_READINGS or self.missed_rays < MISSED_RAYS:
@@ -191,4 +192,4 @@ def _is_screened(sweep: Sweep, x_m: float, y_m: float) -> bool:
     turns_rad = np.abs((sweep.bearings_rad - math.atan2(y_m, x_m) + math.pi) % math.tau - math.pi)
     is_screen = sweep.has_hit & (sweep.clear_m < math.hypot(x_m, y_m) - SCREEN_M)
     is_screen[sweep.has_hit] &= ~sweep.is_thin
-    return bool(is_screen[turns_rad <= sweep.spacing_rad].any())
+    return bool(is_screen[turns_rad <= BODY_M / max(math.hypot(x_m, y_m), BODY_M)].any())

@@ -23,8 +23,8 @@ def speed_up(network: nn.Module) -> None:
             is_chain = isinstance(parent, nn.Sequential) or type(parent).__name__ == "ConvNormAct"
             is_plain = type(layer) is nn.Conv2d and layer.bias is None
             if is_chain and is_plain and isinstance(norm, nn.BatchNorm2d):
-                layer.forward = partial(_folded_convolution, layer, norm)  # type: ignore[method-assign]
-                norm.forward = partial(_rest_of_norm, norm)
+                layer.forward = partial(_folded_convolution, layer, norm)
+                norm.forward = partial(_rest_of_norm, norm)  # type: ignore[method-assign]
 
 
 def _folded_convolution(layer: Any, norm: Any, x: Tensor) -> Tensor:

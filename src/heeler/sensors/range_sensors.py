@@ -50,7 +50,7 @@ class RangeSensor:
             self.health = SensorHealth()  # It could not be placed, so it must not count as seen.
             return False
         self.latest = Placed(sweep, poses.at(stamp_s), stamp_s)
-        self.motion.update(self.latest, is_driven=sent != STOP)
+        self.motion.update(self.latest, sent)
         return True
 
     def fault(self, now_s: float) -> Reason | None:

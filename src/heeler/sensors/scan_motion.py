@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heeler.core.arrays import Floats
-from heeler.core.kinematics import Pose
+from heeler.core.kinematics import STOP, Pose, Twist
 from heeler.sensors.sweep import Sweep, sees_through
 
 COMPARED_OVER_S = 0.4
@@ -28,6 +28,7 @@ class ScanMotion:
     def __init__(self) -> None:
         self._recent: deque[Placed] = deque()
         self._key: Placed | None = None
+        self._driven = 0.0  # Metres or radians of commands since the key.
         self.changes_m: Floats = np.empty((0, 2))  # Where something has just come or gone.
         self.is_slipping = False  # The wheels turned and the robot stayed. It lasts until it is moved.
 
@@ -35,8 +36,10 @@ class ScanMotion:
         self._key = None
         self.is_slipping = False
 
-    def update(self, now: Placed, is_driven: bool) -> None:
-        """While the robot is not driven, odometry that runs on is late or wrong, and no slip."""
+    def update(self, now: Placed, sent: Twist) -> None:
+        """`sent` is the last command. Odometry that outruns the commands is late, and shows no slip."""
+        if self._recent:
+            self._driven += max(map(abs, sent)) * max(now.stamp_s - self._recent[-1].stamp_s, 0.0)
         while self._recent and not 0 < now.stamp_s - self._recent[0].stamp_s <= COMPARED_OVER_S + 1e-6:
             self._recent.popleft()
         self._recent.append(now)
@@ -48,13 +51,15 @@ class ScanMotion:
         key = self._key = self._key or now
         if self.is_slipping:
             self.is_slipping = _misfit_m(key._replace(pose=now.pose), now) < WIDEST_COMPANY_M
-        elif not is_driven:
+        elif sent == STOP or not now.pose.is_within(key.pose, SLIP_SHOWS_AFTER):
+            was_driven = sent != STOP and self._driven > SLIP_SHOWS_AFTER / 2
             self._key = now
-        elif not now.pose.is_within(key.pose, SLIP_SHOWS_AFTER):
+            self._driven = 0.0
+            if not was_driven:
+                return
             if_moved_m = _misfit_m(key, now)
             if_stayed_m = _misfit_m(key._replace(pose=now.pose), now)
             self.is_slipping = if_moved_m > max(WIDEST_COMPANY_M, LEAST_SLIP_ODDS * if_stayed_m)
-            self._key = now
 
 
 def _gone_m(one: Placed, other: Placed) -> Floats:

@@ -53,7 +53,7 @@ class _Examiner:
         self._rng, self._noise = (
             np.random.default_rng([seed, stream, *robot.encode()]) for stream in (42, 43)
         )
-        self._judge, self._due_s, self._needs_speed = Judge(self._robot, over_ros), FIRST_S, True
+        self._judge, self._due_s, self._needs_speed = Judge(self._robot), FIRST_S, True
         self._decision = Decision(0.0, 0.0, Mode.IDLE, Reason.NOT_STARTED)
         self._ticked_s = 0.0
         self._link = RosLink(self._robot.config) if over_ros else None

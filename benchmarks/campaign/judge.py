@@ -12,7 +12,6 @@ from campaign.outings import Robot, Truth
 from heeler.core.decision import Decision, Mode, Reason, TargetState
 from heeler.core.kinematics import Pose
 from heeler.evaluation.following import is_on_a_stranger
-from heeler.io.ros.observer import LOCALISER_TIMEOUT_S
 
 FAILURES = ("hit_obstacle", "fell", "left_with_stranger", "braked_late", "unexplained", "stuck")
 STALE_S = {"odometry": 0.3, "scan": 0.3, "depth": 0.3, "force": 0.3, "map_from_odom": 1.0}
@@ -62,10 +61,9 @@ class Episode:
 
 
 class Judge:
-    def __init__(self, robot: Robot, over_ros: bool) -> None:
+    def __init__(self, robot: Robot) -> None:
         self._robot = robot
         # A localiser publishes only now and then, so its transform holds for a while before it is missed.
-        self._stale_s = STALE_S | {"map_from_odom": STALE_S["map_from_odom"] + over_ros * LOCALISER_TIMEOUT_S}
         self._newest: dict[str, tuple[float, float, Pose]] = {}  # When measured, when delivered, and where.
         self._delivered: set[tuple[str, float]] = set()
         self._lags_s: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=LAG_READINGS))
@@ -132,7 +130,7 @@ class Judge:
             return False
         if sensor not in EYES:
             usual_lag_s = median_low(self._lags_s[sensor] or [0.0])
-            limit_s = max(self._stale_s[sensor], STALE_PERIODS * median_low(self._periods_s[sensor] or [0.0]))
+            limit_s = max(STALE_S[sensor], STALE_PERIODS * median_low(self._periods_s[sensor] or [0.0]))
             return now_s - measured_s > limit_s + usual_lag_s + 1e-6
         has_legs = "scan" in self._robot.parts and decision.target_state is TargetState.TRACKING
         return not has_legs and now_s - delivered_s > EYES_SILENT_S + 1e-6

@@ -34,7 +34,7 @@ class SensorHealth:
             self._periods_s.append(stamp_s - self.stamp_s)
             self.timeout_s = max(self._least_timeout_s, TIMEOUT_PERIODS * median_low(self._periods_s))
         self._lags_s.append(lag_s if 0 < lag_s <= MOST_LAG_S else 0.0)
-        self.lag_s = median_low(self._lags_s)
+        self.lag_s = min(median_low(self._lags_s), self._lags_s[-1])  # A lag that has ended earns no wait.
         self.stamp_s = stamp_s
         self._measured_s = min(stamp_s, now_s)  # A fast clock earns no longer wait.
         return True

@@ -18,14 +18,13 @@ SET_BACK_S = 0.5
 
 class Timeline:
     def __init__(self, config: Config) -> None:
-        self._config, self._ids = config, count(1)
-        self.now = Tracks(config, self._ids)
+        self.now = Tracks(config, count(1))
         self._past: list[tuple[Batch, Tracks]] = []  # Each batch, with the tracks as they were before it.
         self._time_s = -float("inf")
 
     def advance(self, batches: Sequence[Batch], time_s: float) -> Tracks:
         if time_s < self._time_s - SET_BACK_S:  # Nothing is known of this earlier time.
-            self.now, self._past = Tracks(self._config, self._ids), []
+            self.now, self._past = self.now.emptied(), []
         self._time_s, due = time_s, list(batches)
         first_s = min((batch.stamp_s for batch in batches), default=time_s)
         while batches and self._past and self._past[-1][0].stamp_s > first_s:

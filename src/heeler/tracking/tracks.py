@@ -33,6 +33,12 @@ class Tracks:
         self.motion = WALKING
         self._proven = Labelling()  # The last that was steady, which outlives its track.
 
+    def emptied(self) -> "Tracks":
+        """Without any track. A source that has proved to label steadily is still trusted to."""
+        empty = self.copy()
+        empty.keep(np.zeros(len(self.table), dtype=bool))
+        return empty
+
     def copy(self) -> "Tracks":
         other = copy(self)
         other.table, other.notes = self.table.view(RAW).copy().view(TRACK), self.notes.copy()

@@ -46,7 +46,8 @@ def test_legs_alone_do_not_carry_a_label_past_someone_else(apart_m, reason):
     def camera(t):
         return [Sighting(2, 0.5 * t, "alice")] if t < 1 else None
 
-    assert run(following(label="alice"), camera, 0, 5, lidar)[-1].reason == reason
+    # Until the other has walked out of the robot's way.
+    assert run(following(label="alice"), camera, 0, 6.5, lidar)[-1].reason == reason
 
 
 def test_a_source_that_has_never_failed_is_believed_when_it_drops_the_label():

@@ -62,7 +62,7 @@ def test_a_cloud_shows_people():
         ranges_m = np.minimum(to_room_m, to_legs_m) + rng.normal(0, 0.01, len(rays))
         if step == 12:
             companion.follow()
-        cloud = PointCloud(rays * ranges_m[:, None], mount=Mount(z_m=0.5))
+        cloud = PointCloud(rays * np.where(ranges_m < 30, ranges_m, np.nan)[:, None], mount=Mount(z_m=0.5))
         decision = companion.step(Observation(step / 10, Odometry(), cloud=cloud))
         if step == 13:
             assert decision.linear_mps > 0

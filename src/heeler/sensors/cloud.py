@@ -25,7 +25,8 @@ def read_cloud(cloud: PointCloud, config: Config) -> tuple[Sweep, Scan] | None:
     """None if the cloud proves nothing."""
     mount = cloud.mount or Mount()
     origin_m = mount.position_m
-    points_m = thinned_cloud(cloud.points_m).astype(np.float64) @ mount.rotation.T
+    with np.errstate(invalid="ignore", over="ignore"):  # Infinity is no return either.
+        points_m = thinned_cloud(cloud.points_m).astype(np.float64) @ mount.rotation.T
     rays = _usable(points_m, origin_m, config.robot.footprint)
     if not len(rays):
         return None

@@ -12,7 +12,7 @@ from heeler.core.boxes import Box
 from heeler.core.config import Config
 from heeler.core.config.perception import PERSON, is_same_class
 from heeler.core.errors import ConfigError, InputError
-from heeler.perception.calibration import Calibration, stated_calibration
+from heeler.perception.calibration import FIRST_SHIPPED, Calibration, stated_calibration
 from heeler.perception.decoders.detr import HUB_OUTPUTS, RT_DETR_OUTPUTS, DetrDecoder, RtDetrDecoder
 from heeler.perception.decoders.network import Decoder, Network
 from heeler.perception.decoders.own import FORMAT_KEY, FRAME_PIXELS, OwnDecoder
@@ -20,7 +20,9 @@ from heeler.perception.decoders.yolo import YoloDecoder
 from heeler.perception.hub import locate_model
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "person.onnx"
-LEAST_SCORE = 0.1
+LEAST_SCORE = float(
+    FIRST_SHIPPED.probabilities(np.array(0.2))
+)  # 0.107, below which the tracker was not fitted.
 DUPLICATE_IOU = 0.55
 MOST_DETECTIONS = 100
 

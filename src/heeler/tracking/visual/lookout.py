@@ -8,6 +8,7 @@ from heeler.core import boxes
 from heeler.core.arrays import Floats
 from heeler.core.boxes import Box
 from heeler.core.config.perception import PERSON_HEIGHT_M, PerceptionConfig
+from heeler.perception.calibration import FIRST_SHIPPED
 from heeler.perception.detector import Detector
 from heeler.perception.visual.appearance import Describer, take_portrait
 from heeler.perception.visual.frame import Frame
@@ -76,6 +77,8 @@ class Lookout:
         found = np.array(detections.boxes, dtype=float).reshape(-1, 4)
         scores = np.array(detections.scores, dtype=float)
         is_sound = np.isfinite(found).all(axis=1) & (found[:, 2:].min(axis=1) >= LEAST_SIDE_PX) & (scores > 0)
+        # The tracker's numbers were fitted on this scale, so every detector's probabilities are put on it.
+        scores = np.array([FIRST_SHIPPED.raw_score(min(score, 1.0)) for score in scores.tolist()])
         return found[is_sound][:MOST_GLIMPSES], scores[is_sound][:MOST_GLIMPSES]
 
 

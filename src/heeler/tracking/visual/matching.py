@@ -10,8 +10,7 @@ from heeler.core import boxes
 from heeler.core.arrays import Flags, Floats
 from heeler.tracking.visual.figure import Figure, Glimpse
 
-PERFECT_ODDS = 9.1
-SCORE_WEIGHT = 0.55  # Where a person is expected, a weak detection is likelier than its score says.
+PERFECT_ODDS = 9.5
 BOX_SPREAD = 0.07  # In heights: how far a detection's centre strays from the person's.
 SIZE_SPREAD = 0.14
 RANGE_SPREAD_M = 0.35
@@ -63,10 +62,7 @@ def pair_odds(
     looks = ODDS_PER_LIKENESS * np.maximum(USUAL_LIKENESS - likeness, -0.02)
     # For someone who was there a moment ago, very different looks may as well mean other light.
     looks = np.where([[figure.missed_s > 0] for figure in figures], looks, np.minimum(looks, 3 + looks / 4))
-    doubt = (
-        -SCORE_WEIGHT * np.log([glimpse.score for glimpse in glimpses])
-        + COVERED_PENALTY * covered[:, None] ** 2
-    )
+    doubt = -np.log([glimpse.score for glimpse in glimpses]) + COVERED_PENALTY * covered[:, None] ** 2
     return PERFECT_ODDS - motion - size - depth - looks - doubt
 
 

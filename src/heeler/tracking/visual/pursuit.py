@@ -178,7 +178,7 @@ class Pursuit:
             ):
                 continue  # They look more like the target than the one held: the two may have swapped.
             other.stranger_look, other.has_merged = other.look, False
-            if is_certain and self._config.update and other.last.score > 0.2:
+            if is_certain and self._config.update and other.last.score > 0.25:
                 self.target.memory.learn_stranger(other.last.portrait, other.last.look)
 
     def _look_among_others(self, frame: Frame, is_confusable: bool) -> None:

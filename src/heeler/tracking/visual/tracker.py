@@ -27,7 +27,7 @@ from heeler.tracking.visual.profiles import Profiles
 from heeler.tracking.visual.pursuit import Pursuit
 from heeler.tracking.visual.target import Target
 
-SURE_SCORE = 0.4
+SURE_SCORE = 0.35
 LONGEST_STEP_S = 1.5  # After a longer gap between pictures, where anyone stood says nothing.
 
 
